@@ -1,0 +1,14 @@
+package dev.oneflight.server.common;
+
+/**
+ * Whose a request is. Nothing crosses partitions.
+ *
+ * @param tenant a named tenant's name, or "#" and the hash of a credential, or "#anonymous"
+ * @param scope empty if the caller gave none
+ */
+public record Partition(String tenant, String scope) {
+  /** Whether the config names this tenant, so that its name is safe as a metric label. */
+  public boolean named() {
+    return !tenant.startsWith("#");
+  }
+}

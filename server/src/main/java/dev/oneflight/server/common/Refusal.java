@@ -1,0 +1,34 @@
+package dev.oneflight.server.common;
+
+import java.util.concurrent.CompletionException;
+import org.slf4j.LoggerFactory;
+
+/** Carries a {@link Failure} up the stack or through a future. It is no bug, so it has no trace. */
+public final class Refusal extends RuntimeException {
+  private static final long serialVersionUID = 1L;
+
+  private final transient Failure failure;
+
+  public Refusal(Reason reason, String message) {
+    super(message, null, false, false);
+    this.failure = Failure.of(reason, message);
+  }
+
+  public static Refusal invalid(String message) {
+    return new Refusal(Reason.INVALID_REQUEST, message);
+  }
+
+  /** What a caller is told of {@code thrown}. Anything but a refusal is a bug, and is logged. */
+  public static Failure failureOf(Throwable thrown) {
+    Throwable cause = thrown instanceof CompletionException ? thrown.getCause() : thrown;
+    if (cause instanceof Refusal refusal) {
+      return refusal.failure;
+    }
+    LoggerFactory.getLogger(Refusal.class).error("Unexpected error", thrown);
+    return Failure.of(Reason.INTERNAL, "Oneflight hit an unexpected error; its log has the cause");
+  }
+
+  public Failure failure() {
+    return failure;
+  }
+}

@@ -1,0 +1,43 @@
+package dev.oneflight.server.config;
+
+import java.time.Duration;
+
+/**
+ * The node's limits. A message names one by its config key, such as "limits.request_size".
+ *
+ * @param cacheSize the byte budget for ended flights
+ * @param liveSize the byte budget for request bodies and for logs that are running or being read
+ * @param readerStall how long a reader may take nothing
+ * @param keyTtl how long idempotency records last
+ * @param keyStoreSize the byte budget for idempotency records and their answers
+ * @param keyStoreTenantSize one tenant's part of {@code keyStoreSize}
+ */
+public record Limits(
+    int requestSize,
+    int jsonDepth,
+    int answerSize,
+    Duration providerConnect,
+    Duration providerSilence,
+    Duration providerCall,
+    long cacheSize,
+    long liveSize,
+    Duration readerStall,
+    Duration keyTtl,
+    long keyStoreSize,
+    long keyStoreTenantSize) {
+
+  public static final Limits DEFAULT =
+      new Limits(
+          64 << 20,
+          256,
+          64 << 20,
+          Duration.ofSeconds(10),
+          Duration.ofMinutes(10),
+          Duration.ofMinutes(60),
+          Math.min(256L << 20, Runtime.getRuntime().maxMemory() / 6),
+          Runtime.getRuntime().maxMemory() / 2,
+          Duration.ofSeconds(60),
+          Duration.ofHours(24),
+          8L << 30,
+          6L << 30);
+}

@@ -1,0 +1,56 @@
+package dev.oneflight.server.config;
+
+import java.time.Duration;
+import java.util.List;
+
+/**
+ * A named set of sharing, TTL and waiting rules for one scenario.
+ *
+ * @param ignore body paths that the fingerprint leaves out, such as "user" or "metadata.session"
+ * @param ttlJitter the most that is added to the TTL at random, as a fraction of it
+ * @param staleIfError zero means off
+ */
+public record Policy(
+    String name,
+    Share share,
+    Normalize normalize,
+    List<String> ignore,
+    Duration ttl,
+    double ttlJitter,
+    NegativeTtl negativeTtl,
+    Duration maxWait,
+    OnTimeout onTimeout,
+    Duration staleIfError,
+    Duration linger,
+    boolean requireScope,
+    boolean requireIdempotencyKey) {
+
+  /** Which requests are shared. A caller can say AUTO (nothing), ALWAYS or NEVER. */
+  public enum Share {
+    AUTO,
+    ALWAYS,
+    NEVER,
+    OBSERVE
+  }
+
+  /** How the text of user messages is compared. */
+  public enum Normalize {
+    EXACT,
+    PROSE
+  }
+
+  /** What happens when a waiter has had no output for {@code maxWait}. */
+  public enum OnTimeout {
+    NEW_LEADER,
+    STALE,
+    FAIL
+  }
+
+  /**
+   * How long failures are cached.
+   *
+   * @param busy for 429 and time-outs
+   * @param broken for 5xx, broken connections and cut streams
+   */
+  public record NegativeTtl(Duration busy, Duration broken) {}
+}

@@ -1,0 +1,62 @@
+package dev.oneflight.server.flight;
+
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * Decides, among nodes, who leads a lane. A node asks only after its own table and cache, and once
+ * however many callers it has. Thread-safe; no method blocks, and a future may complete on any
+ * thread, always within a bounded time.
+ *
+ * <p>A flight from another node comes back as a local one that the coordinator fills, holding at
+ * least what was stored when it was asked for. If its leader is lost, it ends as LEADER_LOST. The
+ * caller holds a running flight that it is given, if only for a moment, so that it can be dropped.
+ */
+public interface Coordinator {
+  /**
+   * Hit, join or lead. Never fails: a node that can reach no others leads.
+   *
+   * @param candidate a flight that has not started. If it is pinned, so is the one returned.
+   * @param maxAge answers older than this are no hit
+   * @return {@code candidate} if this node leads, and must start it; else a running or ended flight
+   */
+  CompletableFuture<Flight> claim(Flight candidate, Duration maxAge);
+
+  /**
+   * A flight by its id: running, or ended and still kept. Fails with a retryable refusal if the
+   * other nodes cannot be asked.
+   */
+  CompletableFuture<Optional<Flight>> find(FlightId id);
+
+  /** A lane's running flight, or else its fresh answer. Fails as {@link #find} does. */
+  CompletableFuture<Optional<Flight>> current(Lane lane);
+
+  /** A lane's newest answer that can stand in for a failure. Never fails. */
+  CompletableFuture<Optional<Flight>> stale(Lane lane);
+
+  /**
+   * Lets one retry on any node take a flight of this node whose caller left. The flight may have
+   * ended, and may never have been claimed.
+   *
+   * @param retries the lane in which retries of its request look
+   */
+  void offer(Lane retries, Flight flight, Duration linger);
+
+  /** Takes one offered flight, which nobody else then can. Never fails. */
+  CompletableFuture<Optional<Flight>> take(Lane retries);
+
+  /**
+   * Whether a led flight's answer may be bound to keys. Call it once the flight has ended. False if
+   * another node took the lane over, because that node's flight stands.
+   */
+  CompletableFuture<Boolean> confirm(Flight flight);
+
+  /**
+   * Puts a mark in this node's {@link Marks} and, within 1 s, in every other's. Fails with a
+   * retryable refusal if the others cannot be told; this node has the mark even then.
+   *
+   * @param lifetime how long the mark must last: longer than anything that it hides
+   */
+  CompletableFuture<Void> invalidate(Marks.Name name, Duration lifetime);
+}

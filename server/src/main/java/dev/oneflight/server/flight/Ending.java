@@ -1,0 +1,41 @@
+package dev.oneflight.server.flight;
+
+import dev.oneflight.server.api.Outcome;
+import java.time.Duration;
+
+/**
+ * How a flight ended, and how long it stands for its lane.
+ *
+ * @param nanos when it ended, by this node's clock
+ * @param took the generation time
+ * @param ttl how long it is a hit (for a failure, a negative one), jitter included; may be zero
+ * @param stale how long past {@code ttl} it may stand in for a failure
+ */
+public record Ending(Outcome outcome, long nanos, Duration took, Duration ttl, Duration stale) {
+  /** How long after its end a flight can still be found by its id. */
+  public static final Duration RESUMABLE = Duration.ofSeconds(60);
+
+  /** An ending that later requests never see. */
+  public static Ending uncached(Outcome outcome, long nanos) {
+    return new Ending(outcome, nanos, Duration.ZERO, Duration.ZERO, Duration.ZERO);
+  }
+
+  public boolean succeeded() {
+    return outcome.failure() == null;
+  }
+
+  public boolean isFresh(long now) {
+    return now - nanos < ttl.toNanos();
+  }
+
+  /** Whether it can stand in for a failure. */
+  public boolean isUsable(long now) {
+    return outcome.cacheable() && now - nanos < ttl.toNanos() + stale.toNanos();
+  }
+
+  /** How long after its end the flight must be kept. */
+  public Duration retention() {
+    Duration served = ttl.plus(stale);
+    return served.compareTo(RESUMABLE) > 0 ? served : RESUMABLE;
+  }
+}

@@ -1,0 +1,16 @@
+package dev.oneflight.server.flight;
+
+/**
+ * What fills a running flight's log: a provider call, or another node. Called from any thread, with
+ * no lock held, and must not block.
+ */
+public interface Source {
+  /** Nobody reads the flight any more, and it has been ended. Stop. Called at most once. */
+  void cancel();
+
+  /** A waiter's window ran out under {@code new_leader}. Called at most once. */
+  void hurry();
+
+  /** A key is being bound to the flight, so it must run to its end. Called at most once. */
+  default void pin() {}
+}

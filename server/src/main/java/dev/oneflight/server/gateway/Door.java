@@ -1,0 +1,7 @@
+package dev.oneflight.server.gateway;
+
+/** How a call came in. */
+public enum Door {
+  GRPC,
+  HTTP
+}

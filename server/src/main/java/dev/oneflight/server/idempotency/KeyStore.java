@@ -1,0 +1,56 @@
+package dev.oneflight.server.idempotency;
+
+import dev.oneflight.server.common.Digest;
+import dev.oneflight.server.flight.Flight;
+import dev.oneflight.server.flight.FlightId;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Idempotency records and their answers. A record is reserved, then bound to a flight (again if
+ * that one fails), then settled, after which it never changes. It expires {@code limits.key_ttl}
+ * after it was reserved or, if it settles, after that.
+ *
+ * <p>Thread-safe. No method blocks, every step is safe to repeat, and a future completes within a
+ * bounded time, on any thread, once its write is durable. A future fails only with a refusal:
+ * STORE_UNAVAILABLE, or what its method names.
+ */
+public interface KeyStore extends AutoCloseable {
+  /**
+   * Where a key points.
+   *
+   * @param flight null until it is bound
+   * @param settled whether the flight's answer is durable and the binding final
+   */
+  record Binding(@Nullable FlightId flight, boolean settled) {}
+
+  /**
+   * Makes the key's record if it has none. Fails with IDEMPOTENCY_CONFLICT if the record is for
+   * another request, and with STORE_FULL if there is no room for a record that is not yet settled.
+   */
+  CompletableFuture<Binding> reserve(Key key, Digest request);
+
+  /**
+   * Points an unsettled key at {@code flight} if it still points at {@code expected}.
+   *
+   * @return where it points now, which is elsewhere if another request was quicker
+   */
+  CompletableFuture<Binding> bind(Key key, @Nullable FlightId expected, FlightId flight);
+
+  /**
+   * Stores an answer, once however many keys share it, and makes the key's binding to it final.
+   *
+   * @return false if the key points at another flight
+   */
+  CompletableFuture<Boolean> settle(Key key, Flight answer);
+
+  /** Stores an answer for keys that other nodes bound to it, since those nodes may be gone. */
+  CompletableFuture<Void> save(Flight answer);
+
+  /** A stored answer, as a flight that has ended. */
+  CompletableFuture<Optional<Flight>> load(FlightId id);
+
+  @Override
+  void close();
+}
