@@ -1,0 +1,133 @@
+package dev.oneflight.loadtest.rig;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.common.util.concurrent.Uninterruptibles;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+
+/** One real redis-server on a free loopback port. Its methods block until they have taken effect. */
+public final class RedisProcess {
+  private static final Duration PATIENCE = Duration.ofSeconds(60);
+
+  private final Path dir;
+  private final int port = freePort();
+  private final List<String> command = new ArrayList<>();
+  private volatile @Nullable Process process;
+
+  RedisProcess(Path parent, List<String> config, String... flags) {
+    dir = parent.resolve(Integer.toString(port));
+    List<String> lines = new ArrayList<>(List.of("bind 127.0.0.1", "port " + port));
+    lines.addAll(config);
+    try {
+      Path file = Files.write(Files.createDirectories(dir).resolve("redis.conf"), lines);
+      command.addAll(List.of("redis-server", file.toString()));
+      command.addAll(List.of(flags));
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  public int port() {
+    return port;
+  }
+
+  /** Runs one command through redis-cli, and gives its output. */
+  public String cli(String... args) {
+    List<String> line = new ArrayList<>(List.of("redis-cli", "-h", "127.0.0.1", "-p", "" + port));
+    line.addAll(List.of(args));
+    return run(line);
+  }
+
+  /** Starts it on the same port as before, with no data unless its config keeps some. */
+  public void start() {
+    try {
+      Process started =
+          new ProcessBuilder(command)
+              .directory(dir.toFile())
+              .redirectErrorStream(true)
+              .redirectOutput(dir.resolve("log").toFile())
+              .start();
+      process = started;
+      await("redis-server to listen", () -> !started.isAlive() || listens());
+      if (!started.isAlive()) {
+        throw new IllegalStateException(
+            "redis-server ended: " + Files.readString(dir.resolve("log")));
+      }
+    } catch (IOException e) {
+      throw new UncheckedIOException("cannot run redis-server; is it installed?", e);
+    }
+  }
+
+  /** As kill -9. */
+  public void kill() {
+    Process running = process;
+    process = null;
+    if (running != null) {
+      running.destroyForcibly().onExit().join();
+    }
+  }
+
+  /** It still accepts connections, and answers nothing. */
+  public void freeze() {
+    signal("STOP");
+  }
+
+  public void thaw() {
+    signal("CONT");
+  }
+
+  public static int freePort() {
+    try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+      return socket.getLocalPort();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  static void await(String what, BooleanSupplier done) {
+    long deadline = System.nanoTime() + PATIENCE.toNanos();
+    while (!done.getAsBoolean()) {
+      if (System.nanoTime() - deadline > 0) {
+        throw new IllegalStateException("gave up waiting for " + what);
+      }
+      Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(50));
+    }
+  }
+
+  private boolean listens() {
+    try (Socket socket = new Socket(InetAddress.getLoopbackAddress(), port)) {
+      return socket.isConnected();
+    } catch (IOException e) {
+      return false;
+    }
+  }
+
+  private void signal(String name) {
+    Process running = process;
+    if (running != null) {
+      run(List.of("sh", "-c", "kill -" + name + " " + running.pid()));
+    }
+  }
+
+  private static String run(List<String> line) {
+    try {
+      Process child = new ProcessBuilder(line).redirectErrorStream(true).start();
+      String output = new String(child.getInputStream().readAllBytes(), UTF_8);
+      child.onExit().join();
+      return output.strip();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+}

@@ -1,0 +1,177 @@
+package dev.oneflight.server.redis;
+
+import com.google.common.primitives.Bytes;
+import com.google.common.util.concurrent.ThreadFactoryBuilder;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import org.slf4j.LoggerFactory;
+import redis.clients.jedis.exceptions.JedisAskDataException;
+import redis.clients.jedis.exceptions.JedisDataException;
+import redis.clients.jedis.exceptions.JedisRedirectionException;
+
+/**
+ * Runs scripts in a standalone, Sentinel or Cluster Redis. Thread-safe; no method blocks.
+ *
+ * <p>A future completes within a bounded time, on a connection's thread, so what follows it must
+ * not block. Its value is a Long, a byte[], null or a List of those. It fails only with a
+ * STORE_UNAVAILABLE refusal, and the script may have run even then. A script can run twice, and two
+ * that are under way together can run in either order.
+ */
+public final class Redis implements AutoCloseable {
+  static final String UNREACHABLE = "Redis is unreachable";
+  static final String BEHIND = "Redis is not keeping up";
+  static final ThreadFactory THREADS =
+      new ThreadFactoryBuilder().setNameFormat("oneflight-redis-%d").setDaemon(true).build();
+
+  private static final int MOST_RESENDS = 8;
+  private static final long TRY_AGAIN_MILLIS = 50;
+  private static final long FAILOVER_MILLIS = 400;
+
+  final RedisUrl url;
+  final Dialer dialer;
+  private final byte[] prefix;
+  private final Topology topology;
+  private final Complaints complaints = new Complaints(LoggerFactory.getLogger(Redis.class));
+  private final ScheduledThreadPoolExecutor timer =
+      new ScheduledThreadPoolExecutor(1, THREADS, new ThreadPoolExecutor.DiscardPolicy());
+
+  private Redis(RedisUrl url) {
+    this.url = url;
+    dialer = new Dialer(url);
+    prefix = Script.arg(url.prefix());
+    timer.setRemoveOnCancelPolicy(true);
+    topology = new Topology(this);
+  }
+
+  /** Starts looking for Redis, which need not be up. Throws StartupException for a bad URL. */
+  public static Redis connect(String url) {
+    Redis redis = new Redis(RedisUrl.parse(url));
+    THREADS.newThread(redis.topology::watch).start();
+    return redis;
+  }
+
+  /** Runs a script whose KEYS[1] is {@code key} behind the URL's prefix. */
+  public CompletableFuture<Object> eval(Script script, byte[] key, List<byte[]> args) {
+    return submit(Call.Kind.PLAIN, script, key, args);
+  }
+
+  /**
+   * As {@link #eval}, and then waits for as many replicas as the URL asks for. WAIT covers only the
+   * writes of its own connection, so a script that finds its work done should still write.
+   */
+  public CompletableFuture<Object> evalDurably(Script script, byte[] key, List<byte[]> args) {
+    return submit(Call.Kind.DURABLE, script, key, args);
+  }
+
+  /** As {@link #eval}, for small calls that must not wait behind answers. */
+  CompletableFuture<Object> evalUrgently(Script script, byte[] key, List<byte[]> args) {
+    return submit(Call.Kind.URGENT, script, key, args);
+  }
+
+  /** Whether a primary is known to drop keys when its memory is full. */
+  public boolean evicts() {
+    return topology.evicts();
+  }
+
+  /** Whether every primary is in use. */
+  public boolean isUp() {
+    return topology.isUp();
+  }
+
+  /** Fails the calls that are under way. */
+  @Override
+  public void close() {
+    topology.close();
+    timer.shutdown();
+  }
+
+  /** A channel's full name. Channels, unlike keys, are common to all databases. */
+  String channel(String name) {
+    return url.prefix() + url.database() + ":" + name;
+  }
+
+  Subscription subscribe(List<String> channels, Consumer<String> listener) {
+    Subscription subscription = new Subscription(this, channels, listener);
+    THREADS.newThread(() -> subscription.run(topology)).start();
+    return subscription;
+  }
+
+  Future<?> after(long millis, Runnable task) {
+    return timer.schedule(task, millis, TimeUnit.MILLISECONDS);
+  }
+
+  Future<?> every(long millis, Runnable task) {
+    return timer.scheduleWithFixedDelay(task, millis, millis, TimeUnit.MILLISECONDS);
+  }
+
+  void tripped(Server server, RuntimeException cause) {
+    topology.unreachable(server.address, cause);
+  }
+
+  /** Resends or fails a call that got an error reply. */
+  void rejected(Server server, Call call, JedisDataException error) {
+    String message = String.valueOf(error.getMessage());
+    if (++call.resends > MOST_RESENDS) {
+      call.fail("Redis keeps redirecting a command");
+    } else if (error instanceof JedisRedirectionException redirection) {
+      call.asking = redirection instanceof JedisAskDataException;
+      topology.doubt();
+      var to = redirection.getTargetNode();
+      topology.serverAt(Discovery.beside(server.address, to.getHost(), to.getPort())).send(call);
+    } else {
+      switch (message.split(" ", 2)[0]) {
+        case "NOSCRIPT" -> server.send(call);
+        case "TRYAGAIN" -> reroute(call, TRY_AGAIN_MILLIS);
+        case "READONLY" -> {
+          server.trip(error);
+          reroute(call, FAILOVER_MILLIS);
+        }
+        case "LOADING", "BUSY", "MASTERDOWN", "CLUSTERDOWN" -> {
+          server.trip(error);
+          call.fail(UNREACHABLE);
+        }
+        default -> {
+          complaints.warn("Redis refused a command: " + message);
+          call.fail(
+              message.contains("OOM ")
+                  ? "Redis is out of memory"
+                  : "Redis refused a command; Oneflight's log has the cause");
+        }
+      }
+    }
+  }
+
+  private CompletableFuture<Object> submit(
+      Call.Kind kind, Script script, byte[] key, List<byte[]> args) {
+    Call call = new Call(kind, script, Bytes.concat(prefix, key), args);
+    if (topology.looked.isDone()) {
+      route(call);
+    } else {
+      topology.looked.thenRun(() -> route(call));
+    }
+    return call.reply;
+  }
+
+  private void reroute(Call call, long delayMillis) {
+    call.asking = false;
+    after(delayMillis, () -> route(call));
+    if (timer.isShutdown()) {
+      call.fail(UNREACHABLE);
+    }
+  }
+
+  private void route(Call call) {
+    Server server = topology.serverOf(call.key);
+    if (server == null) {
+      call.fail(UNREACHABLE);
+    } else {
+      server.send(call);
+    }
+  }
+}

@@ -1,0 +1,168 @@
+package dev.oneflight.server.redis;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.common.base.Splitter;
+import com.google.common.net.HostAndPort;
+import com.google.common.primitives.Ints;
+import dev.oneflight.server.common.StartupException;
+import dev.oneflight.server.common.Units;
+import java.net.URLDecoder;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What {@code --redis} says. No message quotes the URL, because a password may be anywhere in a
+ * mistyped one.
+ *
+ * @param seeds the server, some nodes of a Cluster, or the Sentinels
+ * @param primary the name that the Sentinels know the primary by; null without Sentinel
+ * @param replicas how many must hold a durable write
+ */
+record RedisUrl(
+    List<HostAndPort> seeds,
+    @Nullable String primary,
+    int database,
+    Login login,
+    Login sentinelLogin,
+    @Nullable Tls tls,
+    String prefix,
+    int replicas,
+    Duration timeout) {
+
+  private static final Pattern FORM =
+      Pattern.compile(
+          "(?i)redis(?<tls>s)?(?<sentinel>[+-]sentinel)?://(?:(?<login>[^/?]*)@)?"
+              + "(?<hosts>[^/?@]+)(?<path>/[^?@]*)?(?:\\?(?<query>.*))?");
+  private static final List<String> OPTIONS =
+      List.of("prefix", "wait", "timeout", "ca", "cert", "key", "sentinel_user", "sentinel_password");
+
+  record Login(@Nullable String user, @Nullable String password) {
+    @Override
+    public String toString() {
+      return "Login";
+    }
+  }
+
+  /** PEM files. Without {@code ca}, the JVM's own roots are trusted. */
+  record Tls(@Nullable String ca, @Nullable String cert, @Nullable String key) {}
+
+  static RedisUrl parse(String url) {
+    Matcher parts = FORM.matcher(url.strip());
+    if (!parts.matches()) {
+      throw bad(
+          "it should look like redis://[user:password@]host:6379, rediss://... for TLS or"
+              + " redis+sentinel://host:26379,host:26379/name; percent-encode / and ? in a password");
+    }
+    boolean sentinel = parts.group("sentinel") != null;
+    String slashed = parts.group("path");
+    List<String> path =
+        new ArrayList<>(
+            Splitter.on('/').omitEmptyStrings().splitToList(slashed == null ? "" : slashed));
+    if (sentinel && path.isEmpty()) {
+      throw bad("name the primary after the Sentinels, as in redis+sentinel://host:26379/mymaster");
+    }
+    String primary = sentinel ? decode(path.remove(0)) : null;
+    Map<String, String> options = options(parts.group("query"));
+    String prefix = options.getOrDefault("prefix", "oneflight:");
+    if (prefix.contains("{")) {
+      throw bad("a prefix with { would put every key in one Cluster slot");
+    }
+    return new RedisUrl(
+        seeds(parts.group("hosts"), sentinel ? 26379 : 6379),
+        primary,
+        path.isEmpty() ? 0 : count(String.join("/", path), "the database"),
+        login(parts.group("login")),
+        new Login(options.get("sentinel_user"), options.get("sentinel_password")),
+        tls(parts.group("tls") != null, options),
+        prefix,
+        count(options.getOrDefault("wait", "0"), "wait"),
+        timeout(options.getOrDefault("timeout", "750ms")));
+  }
+
+  private static List<HostAndPort> seeds(String hosts, int defaultPort) {
+    try {
+      return Splitter.on(',')
+          .trimResults()
+          .splitToStream(hosts)
+          .map(host -> HostAndPort.fromString(host).requireBracketsForIPv6())
+          .map(host -> host.withDefaultPort(defaultPort))
+          .toList();
+    } catch (IllegalArgumentException e) {
+      throw bad("each host should be name:port or [IPv6]:port, with commas between them");
+    }
+  }
+
+  private static Login login(@Nullable String text) {
+    if (text == null || text.isEmpty()) {
+      return new Login(null, null);
+    }
+    int colon = text.indexOf(':');
+    String user = colon <= 0 ? null : decode(text.substring(0, colon));
+    return new Login(user, decode(text.substring(colon + 1)));
+  }
+
+  private static Map<String, String> options(@Nullable String query) {
+    Map<String, String> options = new HashMap<>();
+    for (String pair : Splitter.on('&').omitEmptyStrings().split(query == null ? "" : query)) {
+      int equals = pair.indexOf('=');
+      String name = equals < 0 ? "" : pair.substring(0, equals).toLowerCase(Locale.ROOT);
+      if (!OPTIONS.contains(name) || options.put(name, decode(pair.substring(equals + 1))) != null) {
+        throw bad("an option is unknown or repeated; they are " + String.join(", ", OPTIONS));
+      }
+    }
+    return options;
+  }
+
+  private static @Nullable Tls tls(boolean on, Map<String, String> options) {
+    Tls tls = new Tls(options.get("ca"), options.get("cert"), options.get("key"));
+    if ((tls.cert == null) != (tls.key == null)) {
+      throw bad("cert and key go together");
+    }
+    if (!on && (tls.ca != null || tls.cert != null)) {
+      throw bad("ca, cert and key need TLS: start with rediss://");
+    }
+    return on ? tls : null;
+  }
+
+  private static int count(String text, String what) {
+    Integer count = Ints.tryParse(text);
+    if (count == null || count < 0) {
+      throw bad(what + " should be a number, 0 or more");
+    }
+    return count;
+  }
+
+  private static Duration timeout(String text) {
+    StartupException bad = bad("timeout should be a duration from 10ms to 1m, such as 750ms");
+    try {
+      Duration timeout = Units.duration(text);
+      if (timeout.toMillis() < 10 || timeout.toMillis() > 60_000) {
+        throw bad;
+      }
+      return timeout;
+    } catch (IllegalArgumentException e) {
+      throw bad;
+    }
+  }
+
+  private static String decode(String text) {
+    try {
+      // Only in a form does + stand for a space; generated passwords are full of them.
+      return URLDecoder.decode(text.replace("+", "%2B"), UTF_8);
+    } catch (IllegalArgumentException e) {
+      throw bad("write % as %25");
+    }
+  }
+
+  private static StartupException bad(String why) {
+    return new StartupException("the Redis URL is not valid: " + why);
+  }
+}

@@ -1,0 +1,56 @@
+package dev.oneflight.server.redis;
+
+import com.google.common.net.HostAndPort;
+import java.util.concurrent.atomic.AtomicBoolean;
+
+/**
+ * One primary, and its breaker. Once it has tripped every call fails at once, until {@link
+ * Topology} finds the primary well again and replaces this object. Thread-safe.
+ */
+final class Server {
+  final HostAndPort address;
+  private final Redis redis;
+  private final Pipe plain;
+  private final Pipe urgent;
+  private final Pipe durable;
+  private final AtomicBoolean up = new AtomicBoolean(true);
+
+  Server(HostAndPort address, Redis redis) {
+    this.address = address;
+    this.redis = redis;
+    plain = new Pipe(this, redis, 0);
+    urgent = new Pipe(this, redis, 0);
+    durable = new Pipe(this, redis, redis.url.replicas());
+  }
+
+  boolean isUp() {
+    return up.get();
+  }
+
+  void send(Call call) {
+    Pipe pipe =
+        switch (call.kind) {
+          case PLAIN -> plain;
+          case URGENT -> urgent;
+          case DURABLE -> durable;
+        };
+    pipe.send(call);
+  }
+
+  void trip(RuntimeException cause) {
+    if (close()) {
+      redis.tripped(this, cause);
+    }
+  }
+
+  /** Fails what is queued. Returns whether it was up. */
+  boolean close() {
+    boolean wasUp = up.getAndSet(false);
+    if (wasUp) {
+      plain.close();
+      urgent.close();
+      durable.close();
+    }
+    return wasUp;
+  }
+}
