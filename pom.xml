@@ -131,6 +131,9 @@
             <!-- Tests are short, so the optimising compiler would only take a core from them. -->
             <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xmx2g</argLine>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
+            <systemPropertyVariables>
+              <oneflight.home>${maven.multiModuleProjectDirectory}</oneflight.home>
+            </systemPropertyVariables>
           </configuration>
         </plugin>
         <plugin>

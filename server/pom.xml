@@ -13,6 +13,13 @@
   <artifactId>oneflight-server</artifactId>
   <description>The Oneflight node.</description>
 
+  <properties>
+    <release.format>tar.gz</release.format>
+    <release.directory>${project.basedir}/../target</release.directory>
+    <release.name>oneflight-${project.version}</release.name>
+    <release.folder>${release.name}</release.folder>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.oneflight</groupId>
@@ -104,6 +111,11 @@
       <artifactId>slf4j-api</artifactId>
     </dependency>
     <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>jul-to-slf4j</artifactId>
+      <version>2.0.18</version>
+    </dependency>
+    <dependency>
       <groupId>ch.qos.logback</groupId>
       <artifactId>logback-classic</artifactId>
       <version>1.6.10</version>
@@ -119,20 +131,55 @@
   <build>
     <plugins>
       <plugin>
-        <artifactId>maven-dependency-plugin</artifactId>
+        <artifactId>maven-jar-plugin</artifactId>
+        <configuration>
+          <archive>
+            <manifest>
+              <mainClass>dev.oneflight.server.cli.Main</mainClass>
+              <addClasspath>true</addClasspath>
+              <addDefaultImplementationEntries>true</addDefaultImplementationEntries>
+            </manifest>
+          </archive>
+        </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-assembly-plugin</artifactId>
+        <version>3.7.1</version>
         <executions>
           <execution>
             <phase>package</phase>
             <goals>
-              <goal>build-classpath</goal>
+              <goal>single</goal>
             </goals>
             <configuration>
-              <includeScope>runtime</includeScope>
-              <outputFile>${project.build.directory}/classpath</outputFile>
+              <descriptors>
+                <descriptor>src/release/assembly.xml</descriptor>
+              </descriptors>
+              <formats>
+                <format>${release.format}</format>
+              </formats>
+              <outputDirectory>${release.directory}</outputDirectory>
+              <finalName>${release.name}</finalName>
+              <appendAssemblyId>false</appendAssemblyId>
+              <attach>false</attach>
+              <tarLongFileMode>posix</tarLongFileMode>
             </configuration>
           </execution>
         </executions>
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <!-- What ./oneflight runs: the release, unpacked, at a path with no version in it. -->
+    <profile>
+      <id>launcher</id>
+      <properties>
+        <release.format>dir</release.format>
+        <release.directory>${project.basedir}/../target/launcher</release.directory>
+        <release.name>release</release.name>
+        <release.folder>oneflight</release.folder>
+      </properties>
+    </profile>
+  </profiles>
 </project>
