@@ -1,0 +1,181 @@
+package dev.oneflight.loadtest.bench;
+
+import com.google.common.math.Quantiles;
+import dev.oneflight.loadtest.sim.SimProvider;
+import java.io.PrintWriter;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+
+/** One run: the servers and loads that rows use, and the rounds in which they take turns. */
+final class Bench implements AutoCloseable {
+  /** A JVM is warm once its compilers use less than this part of its CPU time in a turn. */
+  private static final double WARM = 0.04;
+
+  private final Options options;
+  private final Path home;
+  private final Path tools;
+  private final PrintWriter out;
+  private final Machine machine = new Machine();
+  private final Web web = new Web();
+  private final Map<String, Server> shared = new HashMap<>();
+  private final List<String> notes = new ArrayList<>();
+  private final Upstream upstream;
+  private final SimProvider paced = SimProvider.start();
+  private final Nodes nodes;
+  private final Peers peers;
+  private final Wrk wrk;
+  private String rowId = "";
+  private long turns;
+
+  Bench(Options options, Path home, Path tools, PrintWriter out) throws Exception {
+    this.options = options;
+    this.home = home;
+    this.tools = tools;
+    this.out = out;
+    upstream = new Upstream(machine, web);
+    nodes = new Nodes(this, options.profile);
+    peers = new Peers(this, !options.noPeers);
+    wrk = new Wrk(this);
+  }
+
+  Result measure(Row row) throws Exception {
+    rowId = row.id();
+    notes.clear();
+    Map<String, Double> figures = row.measure().run(this);
+    return Result.of(row, figures, notes);
+  }
+
+  /** Warms the contenders, lets them take turns, and returns the median of each by its name. */
+  Map<String, Double> compare(List<Contender> contenders) throws Exception {
+    for (Contender contender : contenders) {
+      warm(contender);
+    }
+    return rounds(contenders, options.rounds);
+  }
+
+  /** The same without the warming, and in no more than {@code most} rounds: for long turns. */
+  Map<String, Double> rounds(List<Contender> contenders, int most) throws Exception {
+    Map<String, List<Double>> samples = new LinkedHashMap<>();
+    for (int round = 0; round < Math.min(most, options.rounds); round++) {
+      for (Contender contender : contenders) {
+        samples.computeIfAbsent(contender.name(), name -> new ArrayList<>()).add(turn(contender));
+      }
+    }
+    Map<String, Double> medians = new LinkedHashMap<>();
+    samples.forEach(
+        (name, figures) -> {
+          medians.put(name, Quantiles.median().compute(figures));
+          out.printf("  %-12s %s%n", name, figures.stream().map(Result::format).toList());
+        });
+    return medians;
+  }
+
+  /** Gives a JVM unmeasured turns until it has compiled this row's code. */
+  void warm(Contender contender) throws Exception {
+    Server server = contender.server();
+    if (server == null || !server.isOneflight()) {
+      return;
+    }
+    long deadline = System.nanoTime() + Duration.ofSeconds(options.warmUp).toNanos();
+    while (System.nanoTime() < deadline) {
+      Duration compiling = server.compiling();
+      Duration cpu = server.cpu();
+      turn(contender);
+      if (server.compiling().minus(compiling).toNanos()
+          < WARM * server.cpu().minus(cpu).toNanos()) {
+        return;
+      }
+    }
+    out.printf("  %s was still compiling after %d s%n", contender.name(), options.warmUp);
+  }
+
+  private static double turn(Contender contender) {
+    try {
+      return contender.turn().run();
+    } catch (Exception e) {
+      throw new IllegalStateException(contender.name() + ": " + e, e);
+    }
+  }
+
+  /** Adds a few words to the result of the row that is being measured. */
+  void note(String text) {
+    notes.add(text);
+  }
+
+  /** The server of this name, which is started if it is not running and stays up for later rows. */
+  Server shared(String name, Callable<Server> start) throws Exception {
+    Server server = shared.get(name);
+    if (server == null || !server.process().isAlive()) {
+      server = start.call();
+      shared.put(name, server);
+    }
+    return server;
+  }
+
+  /** A value for {@link Work#TURN} that no earlier turn had. */
+  String nextTurn() {
+    return "t" + ++turns;
+  }
+
+  /** The length of a turn. */
+  int seconds() {
+    return options.seconds;
+  }
+
+  /** A fresh source of request bodies, so that a row's do not depend on which rows ran before. */
+  Inputs inputs() {
+    return new Inputs(options.seed);
+  }
+
+  Machine machine() {
+    return machine;
+  }
+
+  Web web() {
+    return web;
+  }
+
+  Upstream upstream() {
+    return upstream;
+  }
+
+  /** The upstream for streams that take time. */
+  SimProvider paced() {
+    return paced;
+  }
+
+  Nodes nodes() {
+    return nodes;
+  }
+
+  Peers peers() {
+    return peers;
+  }
+
+  Wrk wrk() {
+    return wrk;
+  }
+
+  /** The repository's root. */
+  Path home() {
+    return home;
+  }
+
+  /** Where downloaded tools and saved results are kept. */
+  Path tools() {
+    return tools;
+  }
+
+  @Override
+  public void close() {
+    nodes.close();
+    machine.close();
+    paced.close();
+  }
+}

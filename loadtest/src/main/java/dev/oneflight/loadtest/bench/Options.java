@@ -1,0 +1,39 @@
+package dev.oneflight.loadtest.bench;
+
+import picocli.CommandLine.Option;
+
+/** The flags that say how rows are measured. */
+final class Options {
+  @Option(
+      names = "--rounds",
+      paramLabel = "N",
+      description = "Turns that each server takes; the median counts (default: ${DEFAULT-VALUE}).")
+  int rounds = 5;
+
+  @Option(
+      names = "--seconds",
+      paramLabel = "N",
+      description = "The length of a turn (default: ${DEFAULT-VALUE}).")
+  int seconds = 1;
+
+  @Option(
+      names = "--warm-up",
+      paramLabel = "SECONDS",
+      description =
+          "The longest that a row waits for a JVM to finish compiling (default: ${DEFAULT-VALUE}).")
+  int warmUp = 20;
+
+  @Option(
+      names = "--seed",
+      paramLabel = "N",
+      description = "Chooses the request bodies (default: ${DEFAULT-VALUE}).")
+  long seed = 1;
+
+  @Option(names = "--no-peers", description = "Measure Oneflight alone.")
+  boolean noPeers;
+
+  @Option(
+      names = "--profile",
+      description = "Profile Oneflight's measured turns, and print its hottest methods.")
+  boolean profile;
+}

@@ -1,0 +1,155 @@
+package dev.oneflight.loadtest.bench;
+
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.Callable;
+
+/** The servers that Oneflight is measured beside. Each is absent if it is not installed. */
+final class Peers {
+  static final String VARNISH = "Varnish";
+  static final String NGINX = "nginx";
+  static final String LITELLM = "LiteLLM";
+
+  /** Turns off the records that Varnish would log for every request. */
+  private static final String QUIET =
+      "-ReqHeader,-ReqUnset,-RespHeader,-RespUnset,-BereqHeader,-BereqUnset,-BerespHeader,"
+          + "-BerespUnset,-Timestamp,-VCL_call,-VCL_return,-ReqAcct,-BereqAcct,-Filters,-TTL";
+
+  private final Bench bench;
+  private final Machine machine;
+  private final boolean wanted;
+  private final Set<String> versions = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
+  private final Set<String> missing = new TreeSet<>();
+
+  Peers(Bench bench, boolean wanted) {
+    this.bench = bench;
+    this.machine = bench.machine();
+    this.wanted = wanted;
+  }
+
+  /** The name and version of each peer that has been started. */
+  Set<String> versions() {
+    return versions;
+  }
+
+  /** For each peer that was needed and not found, how to install it. */
+  Set<String> missing() {
+    return missing;
+  }
+
+  /** It needs a thread for each waiting caller, and is given that many from the start. */
+  Optional<Server> varnish(int callers) throws Exception {
+    return peer(
+        VARNISH + callers,
+        "varnishd",
+        "Varnish is missing. Install it: apt-get install varnish varnish-modules",
+        program -> {
+          int port = machine.port();
+          Path directory = machine.memoryDirectory("varnish");
+          Map<String, ?> ports =
+              Map.of("instant", bench.upstream().port(), "paced", bench.paced().port());
+          List<String> command = new ArrayList<>(List.of(program, "-F", "-j", "none", "-T", "none"));
+          command.addAll(List.of("-a", "127.0.0.1:" + port, "-n", directory + "/state"));
+          command.addAll(List.of("-f", Machine.fill("varnish.vcl", directory, ports)));
+          command.addAll(List.of("-s", "malloc,256m"));
+          int threads = callers + callers / 10 + 100;
+          for (String parameter :
+              List.of(
+                  "thread_pools=1",
+                  "thread_pool_max=" + 2 * threads,
+                  "thread_pool_min=" + threads,
+                  "thread_queue_limit=" + threads,
+                  "listen_depth=16384",
+                  "timeout_idle=60",
+                  "default_grace=0",
+                  "vsl_mask=" + QUIET)) {
+            command.addAll(List.of("-p", parameter));
+          }
+          version(VARNISH, List.of(program, "-V"));
+          return start(VARNISH, command, Map.of(), port, "/ready");
+        });
+  }
+
+  /** Its buffers must hold a whole request, and are no larger than that needs. */
+  Optional<Server> nginx(int requestKib) throws Exception {
+    return peer(
+        NGINX + requestKib,
+        "nginx",
+        "nginx is missing. Install it: apt-get install nginx",
+        program -> {
+          int port = machine.port();
+          Path directory = machine.memoryDirectory("nginx");
+          Map<String, ?> values =
+              Map.of(
+                  "port", port,
+                  "instant", bench.upstream().port(),
+                  "buffer", requestKib + requestKib / 8 + 4 + "k",
+                  "user", System.getProperty("user.name"));
+          String config = Machine.fill("nginx.conf", directory, values);
+          version(NGINX, List.of(program, "-v"));
+          return start(NGINX, nginxCommand(directory, config), Map.of(), port, "/ready");
+        });
+  }
+
+  Optional<Server> liteLlm() throws Exception {
+    Path venv = bench.tools().resolve("litellm");
+    return peer(
+        LITELLM,
+        venv.resolve("bin/litellm").toString(),
+        "LiteLLM is missing. Install it: python3 -m venv %s && %s install 'litellm[proxy]'"
+            .formatted(venv, venv.resolve("bin/pip")),
+        program -> {
+          int port = machine.port();
+          Map<String, ?> values = Map.of("url", bench.upstream().url(), "key", Answer.CHAT.key());
+          String config = Machine.fill("litellm.yaml", machine.directory("litellm"), values);
+          String ask = "import importlib.metadata as m; print(m.version('litellm'))";
+          version(LITELLM, List.of(venv.resolve("bin/python").toString(), "-c", ask));
+          List<String> command = new ArrayList<>(List.of(program, "--config", config));
+          command.addAll(List.of("--host", "127.0.0.1", "--port", Integer.toString(port)));
+          command.addAll(List.of("--telemetry", "False"));
+          command.addAll(List.of("--log_config", Machine.fill("litellm-log.json", machine.directory("litellm"), Map.of())));
+          Map<String, String> env =
+              Map.of("LITELLM_LOCAL_MODEL_COST_MAP", "True", "LITELLM_LOG", "ERROR", "LITELLM_MODE", "PRODUCTION");
+          return start(LITELLM, command, env, port, "/health/liveliness");
+        });
+  }
+
+  static List<String> nginxCommand(Path directory, String config) {
+    String program = Machine.require("nginx", "nginx");
+    return List.of(program, "-e", "stderr", "-p", directory.toString(), "-c", config);
+  }
+
+  private interface Starter {
+    Server start(String program) throws Exception;
+  }
+
+  private Optional<Server> peer(String key, String program, String advice, Starter starter)
+      throws Exception {
+    if (!wanted) {
+      return Optional.empty();
+    }
+    Optional<String> found = Machine.find(program);
+    if (found.isEmpty()) {
+      missing.add(advice);
+      return Optional.empty();
+    }
+    return Optional.of(bench.shared(key, () -> starter.start(found.get())));
+  }
+
+  private Server start(
+      String name, List<String> command, Map<String, String> env, int port, String readyPath)
+      throws Exception {
+    Callable<Boolean> ready =
+        () -> Machine.listens(port) && bench.web().succeeds("http://127.0.0.1:" + port + readyPath);
+    return new Server(name, machine.start(machine.onServerCore(command), env, ready), port);
+  }
+
+  private void version(String name, List<String> command) throws Exception {
+    versions.add(name + " " + Machine.extract(machine.run(command), "(\\d+\\.\\d+\\.\\d+)"));
+  }
+}

@@ -1,0 +1,79 @@
+package dev.oneflight.loadtest.bench;
+
+import static dev.oneflight.loadtest.bench.Peers.LITELLM;
+import static dev.oneflight.loadtest.bench.Peers.NGINX;
+import static dev.oneflight.loadtest.bench.Peers.VARNISH;
+import static dev.oneflight.loadtest.bench.Target.atLeast;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+
+/** What a cache hit and a unique request cost, beside the peers. */
+final class RequestRows {
+  static final String UNIT = "requests per CPU-second";
+
+  private RequestRows() {}
+
+  static List<Row> rows() {
+    Target twiceBoth = atLeast(2, VARNISH).and(atLeast(2, NGINX));
+    return List.of(
+        new Row(
+            "hit-http",
+            "Cache hit, 1 KiB, HTTP",
+            UNIT,
+            atLeast(2, VARNISH),
+            bench -> besideAll(bench, hits(bench, 1))),
+        new Row("hit-16k", "Cache hit, 16 KiB prompt", UNIT, twiceBoth, bench -> large(bench, 16)),
+        new Row(
+            "hit-256k", "Cache hit, 256 KiB prompt", UNIT, twiceBoth, bench -> large(bench, 256)),
+        new Row(
+            "unique",
+            "Unique request, 1 KiB",
+            UNIT,
+            atLeast(2, VARNISH).and(atLeast(20, LITELLM)),
+            bench -> besideAll(bench, misses(bench))),
+        new Row(
+            "unique-redis",
+            "Unique request, with Redis",
+            UNIT,
+            atLeast(1, VARNISH),
+            bench -> besideVarnish(bench, bench.nodes().clustered(0), misses(bench))));
+  }
+
+  /** One chat request of this many KiB, over and over. */
+  static Work hits(Bench bench, int kib) {
+    return Work.hits(Answer.CHAT, List.of(bench.inputs().chat(kib << 10, Work.TURN)));
+  }
+
+  /** Chat requests of 1 KiB that all differ. */
+  static Work misses(Bench bench) {
+    Inputs inputs = bench.inputs();
+    return Work.misses(Answer.CHAT, Inputs.many(() -> inputs.chat(1 << 10, Work.UNIQUE)));
+  }
+
+  static Map<String, Double> besideVarnish(Bench bench, Server node, Work work) throws Exception {
+    List<Contender> contenders = new ArrayList<>(List.of(bench.wrk().contender(node, work)));
+    bench.peers().varnish(64).ifPresent(peer -> contenders.add(bench.wrk().contender(peer, work)));
+    return bench.compare(contenders);
+  }
+
+  private static Map<String, Double> besideAll(Bench bench, Work work) throws Exception {
+    List<Contender> contenders = besideCaches(bench, work, 1);
+    // More connections only make it queue for longer than a turn lasts.
+    Work few = work.withConnections(8);
+    bench.peers().liteLlm().ifPresent(peer -> contenders.add(bench.wrk().contender(peer, few)));
+    return bench.compare(contenders);
+  }
+
+  private static Map<String, Double> large(Bench bench, int kib) throws Exception {
+    return bench.compare(besideCaches(bench, hits(bench, kib), kib));
+  }
+
+  private static List<Contender> besideCaches(Bench bench, Work work, int kib) throws Exception {
+    List<Server> servers = new ArrayList<>(List.of(bench.nodes().solo()));
+    bench.peers().varnish(64).ifPresent(servers::add);
+    bench.peers().nginx(kib).ifPresent(servers::add);
+    return new ArrayList<>(servers.stream().map(each -> bench.wrk().contender(each, work)).toList());
+  }
+}
