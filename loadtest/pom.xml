@@ -29,6 +29,12 @@
       <artifactId>HdrHistogram</artifactId>
       <version>2.2.2</version>
     </dependency>
+    <dependency>
+      <groupId>tools.profiler</groupId>
+      <artifactId>async-profiler</artifactId>
+      <version>4.1</version>
+      <scope>runtime</scope>
+    </dependency>
   </dependencies>
 
   <build>

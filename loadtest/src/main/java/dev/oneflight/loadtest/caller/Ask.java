@@ -1,0 +1,90 @@
+package dev.oneflight.loadtest.caller;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.core.io.JsonStringEncoder;
+import dev.oneflight.v1.Chat;
+import dev.oneflight.v1.Message;
+import java.time.Duration;
+
+/** One request, for either door. Set its fields, then send it. An empty text means none. */
+public final class Ask {
+  private static final int MAX_TOKENS = 32;
+
+  /** How a request reaches a node. */
+  public enum Way {
+    HTTP,
+    COMPLETE,
+    WATCH
+  }
+
+  public Way way = Way.HTTP;
+
+  /** Through gRPC: a typed chat request in place of a raw one. Its output is text. */
+  public boolean typed;
+
+  public String path = "/v1/chat/completions";
+  public String model = "sim";
+  public String prompt = "";
+  public boolean stream = true;
+
+  /** Asks for variety, so that the request is not shared. */
+  public boolean sampled;
+
+  /** Goes in the body, as noise that the fingerprint leaves out. Letters and digits only. */
+  public String requestId = "";
+
+  public String credential = "";
+  public String scope = "";
+  public String policy = "";
+  public String key = "";
+  public boolean neverShare;
+  public Duration maxWait = Duration.ZERO;
+
+  /** How many tries came before this one, which HTTP callers tell as the official SDKs do. */
+  public int retries;
+
+  /** With WATCH: the flight to resume from {@link #offset}, in place of a request. */
+  public String resume = "";
+
+  public long offset;
+
+  /** The JSON body. For Chat Completions it shares with the typed request. */
+  public byte[] body() {
+    StringBuilder json = new StringBuilder(prompt.length() + 256);
+    JsonStringEncoder quoter = JsonStringEncoder.getInstance();
+    quoter.quoteAsString(model, json.append("{\"model\":\""));
+    boolean responses = path.endsWith("/responses");
+    json.append(responses ? "\",\"input\"" : "\",\"messages\"");
+    quoter.quoteAsString(prompt, json.append(":[{\"role\":\"user\",\"content\":\""));
+    json.append(responses ? "\"}],\"max_output_tokens\":" : "\"}],\"max_tokens\":");
+    json.append(MAX_TOKENS);
+    if (sampled) {
+      json.append(",\"temperature\":1");
+    }
+    if (stream) {
+      json.append(",\"stream\":true");
+    }
+    if (stream && path.endsWith("/completions")) {
+      json.append(",\"stream_options\":{\"include_usage\":true}");
+    }
+    if (!requestId.isEmpty()) {
+      json.append(',').append(noise());
+    }
+    return json.append('}').toString().getBytes(UTF_8);
+  }
+
+  Chat chat() {
+    Chat.Builder chat =
+        Chat.newBuilder()
+            .setModel(model)
+            .addMessages(Message.newBuilder().setRole("user").setContent(prompt))
+            .setMaxTokens(MAX_TOKENS)
+            .setExtraJson(requestId.isEmpty() ? "" : "{" + noise() + "}");
+    return (sampled ? chat.setTemperature(1) : chat).build();
+  }
+
+  private String noise() {
+    return "\"request_id\":\"" + requestId + "\"";
+  }
+}
