@@ -2,7 +2,6 @@ package dev.oneflight.server.cli;
 
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.HelpCommand;
 import picocli.CommandLine.IVersionProvider;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
@@ -16,7 +15,7 @@ import picocli.CommandLine.Spec;
     synopsisSubcommandLabel = "COMMAND",
     sortOptions = false,
     versionProvider = Main.Version.class,
-    subcommands = {HelpCommand.class})
+    subcommands = {})
 public final class Main implements Runnable {
   /** The launcher sends these to the load test, which is not part of a release. */
   private static final String CHECKOUT_COMMANDS =
