@@ -17,7 +17,8 @@ import java.util.regex.Pattern;
 
 /** Reads the "policies" section. */
 final class PolicyReader {
-  private static final Pattern BODY_PATH = Pattern.compile("[^.\\s\\[\\]]+(\\.[^.\\s\\[\\]]+)*");
+  private static final String STEP = "[^.\\s\\[\\]*]+(\\[])*";
+  private static final Pattern BODY_PATH = Pattern.compile(STEP + "(\\." + STEP + ")*");
   private static final Pattern JITTER = Pattern.compile("(100|\\d{1,2}(\\.\\d+)?) ?%|0(\\.\\d+)?");
 
   private final Map<String, Value> written;
@@ -112,7 +113,10 @@ final class PolicyReader {
 
   private static String bodyPath(Value path) {
     if (!BODY_PATH.matcher(path.text()).matches() || path.text().startsWith("$.")) {
-      throw path.error("'" + path.text() + "' is not a path such as user or metadata.session");
+      throw path.error("'" + path.text() + "' is not a path such as user, metadata.session or messages[].name");
+    }
+    if (path.text().matches("stream(_options)?([.\\[].*)?")) {
+      throw path.error("'" + path.text() + "' shapes the reply's bytes, so it always counts");
     }
     return path.text();
   }

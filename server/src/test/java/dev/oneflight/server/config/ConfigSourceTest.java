@@ -108,7 +108,7 @@ class ConfigSourceTest {
               all:
                 share: Observe
                 normalize: prose
-                ignore: [user, metadata.session]
+                ignore: [user, "messages[].name"]
                 ttl: 1.5s
                 ttl_jitter: 5%
                 negative_ttl: {busy: 800ms}
@@ -127,7 +127,7 @@ class ConfigSourceTest {
                 "all",
                 Share.OBSERVE,
                 Normalize.PROSE,
-                List.of("user", "metadata.session"),
+                List.of("user", "messages[].name"),
                 ofMillis(1500),
                 0.05,
                 new NegativeTtl(ofMillis(800), ofSeconds(5)),
