@@ -10,6 +10,9 @@ public interface Api {
   /** The path below a base URL that ends in "/v1", such as "/chat/completions". */
   String path();
 
+  /** What the parts of a request body mean for sharing. */
+  Grammar grammar();
+
   /** A judge for one 2xx event stream. */
   Judge judge();
 

@@ -1,7 +1,10 @@
 package dev.oneflight.server.identity;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.oneflight.server.api.Api;
 import dev.oneflight.server.common.Header;
+import java.util.Arrays;
 import java.util.List;
 
 /**
@@ -11,4 +14,20 @@ import java.util.List;
  * @param headers all that the caller sent
  * @param typed whether Oneflight wrote the body for a typed gRPC call, with "stream" set
  */
-public record Request(Api api, String query, List<Header> headers, byte[] body, boolean typed) {}
+public record Request(Api api, String query, List<Header> headers, byte[] body, boolean typed) {
+  /** How the body of every typed request ends. */
+  public static final String TYPED_ENDING =
+      ",\"stream\":true,\"stream_options\":{\"include_usage\":true}}";
+
+  /** A typed request without "stream" and "stream_options". Any other is returned as it is. */
+  public Request unstreamed() {
+    byte[] ending = TYPED_ENDING.getBytes(UTF_8);
+    int cut = body.length - ending.length;
+    if (!typed || cut < 0 || !Arrays.equals(body, cut, body.length, ending, 0, ending.length)) {
+      return this;
+    }
+    byte[] shorter = Arrays.copyOf(body, cut + 1);
+    shorter[cut] = '}';
+    return new Request(api, query, headers, shorter, true);
+  }
+}

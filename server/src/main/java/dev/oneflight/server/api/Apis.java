@@ -1,0 +1,30 @@
+package dev.oneflight.server.api;
+
+import static com.google.common.collect.Maps.uniqueIndex;
+
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** The provider APIs whose requests can be shared. */
+public final class Apis {
+  public static final Api CHAT = new ChatApi();
+  public static final Api RESPONSES = new ResponsesApi();
+  public static final Api EMBEDDINGS = new EmbeddingsApi();
+  public static final Api MESSAGES = new MessagesApi();
+  public static final List<Api> ALL = List.of(CHAT, RESPONSES, EMBEDDINGS, MESSAGES);
+
+  private static final Map<String, Api> BY_PATH = uniqueIndex(ALL, Api::path);
+  private static final Map<String, Api> BY_NAME = uniqueIndex(ALL, Api::name);
+
+  private Apis() {}
+
+  /** Finds an API by its path below "/v1", such as "/chat/completions". */
+  public static @Nullable Api byPath(String path) {
+    return BY_PATH.get(path);
+  }
+
+  public static @Nullable Api byName(String name) {
+    return BY_NAME.get(name);
+  }
+}

@@ -1,0 +1,120 @@
+package dev.oneflight.server.identity;
+
+import dev.oneflight.server.api.Api;
+import dev.oneflight.server.common.Digest;
+import dev.oneflight.server.common.Header;
+import dev.oneflight.server.common.Partition;
+import dev.oneflight.server.config.Config;
+import dev.oneflight.server.config.Policy;
+import dev.oneflight.server.config.Upstream;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+
+/**
+ * Works out what a request is. Thread-safe.
+ *
+ * <p>A repeat of the same bytes costs one SHA-256 and no parsing: a table of fixed size remembers
+ * the last request that fell on each slot, with everything that its identity was made from.
+ */
+public final class Identifier {
+  /** Raise it when equal fingerprints might no longer mean equal requests across versions. */
+  private static final String VERSION = "1";
+
+  private static final int SLOTS = 1 << 13;
+
+  /** The most characters of query and headers that a slot holds. */
+  private static final int SLOT_CHARS = 1024;
+
+  /** Reloads leave old policies behind. */
+  private static final int MAX_RULES = 4096;
+
+  private record RulesKey(Api api, String policy, Policy.Normalize normalize, List<String> ignore) {}
+
+  private record Seen(
+      Digest body,
+      Api api,
+      String query,
+      List<Header> headers,
+      Partition partition,
+      Policy policy,
+      Config config,
+      Identity identity) {}
+
+  private final AtomicReferenceArray<Seen> seen = new AtomicReferenceArray<>(SLOTS);
+  private final Map<RulesKey, Rules> rules = new ConcurrentHashMap<>();
+
+  /** Throws a Refusal for a body that is not valid, or a model that no upstream serves. */
+  @SuppressWarnings("ReferenceEquality") // A reload makes a new Config; comparing two is slow.
+  public Identity identify(Request request, Partition partition, Policy policy, Config config) {
+    Digest body = Tape.digestOf(request.body());
+    int slot = ((int) body.a() + partition.hashCode() + policy.name().hashCode()) & (SLOTS - 1);
+    Seen last = seen.getAcquire(slot);
+    if (last != null
+        && last.body.equals(body)
+        && last.config == config
+        && last.policy.equals(policy)
+        && last.partition.equals(partition)
+        && last.api.equals(request.api())
+        && last.query.equals(request.query())
+        && last.headers.equals(
+            Forwarding.fingerprinted(request.headers(), last.identity.upstream()))) {
+      return last.identity;
+    }
+
+    Rules bodyRules = rules(request.api(), policy);
+    Reading reading = new Reading(request.api().grammar(), bodyRules.prose(request.body()));
+    Digest canonical =
+        Canonical.digest(request.body(), bodyRules.shape(), config.limits().jsonDepth(), reading);
+    Upstream upstream = Routes.upstreamFor(config, reading.model());
+    List<Header> headers = Forwarding.fingerprinted(request.headers(), upstream);
+    Digest context = context(request, partition, bodyRules, upstream, headers);
+    Identity identity =
+        new Identity(
+            Digest.of(context.bytes(), canonical.bytes()),
+            Digest.of(context.bytes(), body.bytes(), new byte[0]),
+            upstream,
+            reading.model(),
+            reading.stream(),
+            reading.sampled(),
+            reading.sideEffects());
+    int chars = request.query().length();
+    for (Header header : headers) {
+      chars += header.name().length() + header.value().length();
+    }
+    if (chars <= SLOT_CHARS) {
+      seen.setRelease(
+          slot,
+          new Seen(
+              body, request.api(), request.query(), headers, partition, policy, config, identity));
+    }
+    return identity;
+  }
+
+  private Rules rules(Api api, Policy policy) {
+    if (rules.size() > MAX_RULES) {
+      rules.clear();
+    }
+    return rules.computeIfAbsent(
+        new RulesKey(api, policy.name(), policy.normalize(), policy.ignore()),
+        unused -> Rules.of(api, policy));
+  }
+
+  /** Everything but the body. The upstream's key is left out, so that it can be rotated. */
+  private static Digest context(
+      Request request, Partition partition, Rules rules, Upstream upstream, List<Header> headers) {
+    Tape tape = new Tape(128);
+    tape.text(VERSION);
+    tape.text(partition.tenant());
+    tape.text(partition.scope());
+    tape.digest(rules.digest());
+    tape.text(upstream.name());
+    tape.text(upstream.url().toString());
+    tape.headers(upstream.headers());
+    tape.text(request.api().path());
+    tape.text(request.query());
+    tape.headers(headers);
+    return tape.digestFrom(0);
+  }
+}

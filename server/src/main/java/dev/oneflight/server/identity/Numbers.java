@@ -1,0 +1,55 @@
+package dev.oneflight.server.identity;
+
+/** Gives each JSON number one spelling, from its digits alone: a double would round it. */
+final class Numbers {
+  /** An exponent with more digits might not fit in a long. */
+  private static final int EXPONENT_CHARS = 18;
+
+  private Numbers() {}
+
+  /** Writes a valid JSON number as its sign, significant digits and power of ten. */
+  static void write(char[] chars, int from, int to, Tape tape) {
+    int end = from;
+    int point = -1;
+    int first = -1;
+    int last = -1;
+    for (; end < to && chars[end] != 'e' && chars[end] != 'E'; end++) {
+      if (chars[end] == '.') {
+        point = end;
+      } else if (chars[end] > '0') {
+        first = first < 0 ? end : first;
+        last = end;
+      }
+    }
+    if (first < 0) {
+      tape.tag('0');
+      return;
+    }
+    if (to - end > EXPONENT_CHARS) {
+      tape.tag('e');
+      tape.text(new String(chars, from, to - from));
+      return;
+    }
+    point = point < 0 ? end : point;
+    long exponent = end == to ? 0 : Long.parseLong(new String(chars, end + 1, to - end - 1));
+    tape.tag(chars[from] == '-' ? '-' : '+');
+    for (int at = first; at <= last; at++) {
+      if (at != point) {
+        tape.tag(chars[at]);
+      }
+    }
+    tape.tag('^');
+    tape.integer(exponent + (last < point ? point - last - 1 : point - last));
+  }
+
+  /** Whether a valid JSON number is above zero. */
+  static boolean isPositive(String number) {
+    for (int at = 0; at < number.length(); at++) {
+      char c = number.charAt(at);
+      if (c != '0' && c != '.') {
+        return c >= '1' && c <= '9';
+      }
+    }
+    return false;
+  }
+}

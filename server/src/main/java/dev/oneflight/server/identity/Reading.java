@@ -1,0 +1,87 @@
+package dev.oneflight.server.identity;
+
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.JsonToken;
+import dev.oneflight.server.api.Grammar;
+import java.io.IOException;
+import java.util.BitSet;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Notes what a body asks for while it is being digested, and folds its prose. It reads ignored
+ * fields too, so that no policy can hide a side effect.
+ */
+class Reading implements Canonical.Visitor {
+  private static final int MODEL_CHARS = 256;
+
+  private final Grammar grammar;
+  private final BitSet prose;
+  private String field = "";
+  private String model = "";
+  private boolean stream;
+  private boolean warm;
+  private boolean seeded;
+  private boolean sideEffects;
+
+  /** Takes the byte offsets of the strings to fold. */
+  Reading(Grammar grammar, BitSet prose) {
+    this.grammar = grammar;
+    this.prose = prose;
+  }
+
+  String model() {
+    return model;
+  }
+
+  boolean stream() {
+    return stream;
+  }
+
+  boolean sampled() {
+    return warm && !seeded;
+  }
+
+  boolean sideEffects() {
+    return sideEffects;
+  }
+
+  @Override
+  public void enter(JsonParser parser, int depth, Shape shape) throws IOException {
+    if (depth == 1) {
+      field = parser.currentName();
+      topLevel(parser, parser.currentToken());
+    } else if (depth == 2) {
+      sideEffects |= grammar.stateful().contains(field);
+    } else if (depth == 3
+        && field.equals("tools")
+        && parser.currentToken() == JsonToken.VALUE_STRING
+        && "type".equals(parser.currentName())) {
+      sideEffects |= grammar.hasSideEffects(parser.getText());
+    }
+  }
+
+  @Override
+  public final @Nullable String rewrite(JsonParser parser) throws IOException {
+    return !prose.isEmpty() && prose.get(UserText.offset(parser))
+        ? Prose.fold(parser.getText())
+        : null;
+  }
+
+  private void topLevel(JsonParser parser, JsonToken token) throws IOException {
+    boolean set = token != JsonToken.VALUE_NULL && token != JsonToken.VALUE_FALSE;
+    switch (field) {
+      case "model" -> {
+        String text = token == JsonToken.VALUE_STRING ? parser.getText() : "";
+        model = text.substring(0, Math.min(text.length(), MODEL_CHARS));
+      }
+      case "stream" -> stream = token == JsonToken.VALUE_TRUE;
+      // Some servers take a number in quotes.
+      case "temperature" -> warm = set && Numbers.isPositive(parser.getText());
+      case "seed" -> seeded = set;
+      // An array counts once it has an item.
+      default ->
+          sideEffects |=
+              set && token != JsonToken.START_ARRAY && grammar.stateful().contains(field);
+    }
+  }
+}

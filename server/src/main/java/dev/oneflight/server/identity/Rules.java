@@ -1,0 +1,44 @@
+package dev.oneflight.server.identity;
+
+import dev.oneflight.server.api.Api;
+import dev.oneflight.server.common.Digest;
+import dev.oneflight.server.config.Policy;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.List;
+import java.util.stream.Stream;
+
+/**
+ * How one policy reads the bodies of one API.
+ *
+ * @param proseField the top-level field whose user messages are folded; empty for none
+ * @param digest stands for the policy's name and identity rules in a fingerprint
+ */
+record Rules(Shape shape, String proseField, Digest digest) {
+  private static final List<String> NOISE =
+      Stream.of("request_id", "trace_id", "timestamp", "nonce")
+          .flatMap(key -> Stream.of(key, "metadata." + key))
+          .toList();
+
+  static Rules of(Api api, Policy policy) {
+    List<String> dropped =
+        Stream.concat(NOISE.stream(), policy.ignore().stream())
+            .filter(path -> !Shape.changesDelivery(path))
+            .filter(path -> !api.grammar().echoed().contains(Shape.topField(path)))
+            .distinct()
+            .sorted()
+            .toList();
+    String proseField = policy.normalize() == Policy.Normalize.PROSE ? api.grammar().turns() : "";
+    List<String> parts = new ArrayList<>(List.of(policy.name(), proseField));
+    parts.addAll(dropped);
+    return new Rules(
+        Shape.of(api.grammar().envelopes(), dropped),
+        proseField,
+        Digest.of(parts.toArray(String[]::new)));
+  }
+
+  /** The byte offsets of the strings in {@code body} that are folded. */
+  BitSet prose(byte[] body) {
+    return proseField.isEmpty() ? new BitSet(0) : UserText.prose(body, proseField);
+  }
+}
