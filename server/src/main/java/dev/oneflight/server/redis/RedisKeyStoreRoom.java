@@ -1,0 +1,145 @@
+package dev.oneflight.server.redis;
+
+import static dev.oneflight.server.redis.Script.arg;
+import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import com.github.benmanes.caffeine.cache.Caffeine;
+import com.github.benmanes.caffeine.cache.LoadingCache;
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.oneflight.server.common.Clock;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Counts the bytes that keys take in Redis, for each tenant and in all. Thread-safe.
+ *
+ * <p>A count is in another Cluster slot than what it counts, and every request would meet in it. So
+ * a node sends its charges in batches, and sees its own at once and other nodes' within about a
+ * second. Each charge is filed under the time at which it lapses, which is how expiry gives room
+ * back. A lost reply can count one batch twice, until it lapses.
+ */
+final class RedisKeyStoreRoom {
+  private static final Script ROOM = Script.load("room.lua");
+  private static final long SEND_MILLIS = 100;
+  private static final long FRESH_NANOS = SECONDS.toNanos(1);
+  private static final int SLOTS_PER_LIFETIME = 100;
+
+  private final Redis redis;
+  private final Clock clock;
+  private final Count all = new Count("room:");
+  private final LoadingCache<String, Count> tenants =
+      Caffeine.newBuilder()
+          .maximumSize(100_000)
+          .expireAfterAccess(Duration.ofMinutes(1))
+          .build(tenant -> new Count("room:" + tenant));
+
+  RedisKeyStoreRoom(Redis redis, Clock clock) {
+    this.redis = redis;
+    this.clock = clock;
+  }
+
+  /** When the charge lapses for something that is stored now: up to 1% after it expires. */
+  long slotAfter(long lifetimeMillis) {
+    long width = Math.max(1, lifetimeMillis / SLOTS_PER_LIFETIME);
+    return ((clock.epochMillis() + lifetimeMillis) / width + 1) * width;
+  }
+
+  void charge(String tenant, long slot, long bytes) {
+    tenants.get(tenant).add(slot, bytes);
+    all.add(slot, bytes);
+  }
+
+  CompletableFuture<Long> usedBy(String tenant) {
+    return tenants.get(tenant).read();
+  }
+
+  CompletableFuture<Long> usedByAll() {
+    return all.read();
+  }
+
+  private final class Count {
+    private final byte[] key;
+
+    @GuardedBy("this")
+    private Map<Long, Long> unsent = new HashMap<>();
+
+    /** What Redis last said, and every charge here that it did not include. */
+    @GuardedBy("this")
+    private long bytes;
+
+    @GuardedBy("this")
+    private long freshUntil = clock.nanos();
+
+    @GuardedBy("this")
+    private @Nullable CompletableFuture<Long> exchange;
+
+    Count(String key) {
+      this.key = arg(key);
+    }
+
+    synchronized void add(long slot, long more) {
+      if (unsent.isEmpty()) {
+        redis.after(SEND_MILLIS, this::send);
+      }
+      unsent.merge(slot, more, Long::sum);
+      bytes += more;
+    }
+
+    CompletableFuture<Long> read() {
+      synchronized (this) {
+        if (clock.nanos() - freshUntil < 0) {
+          return completedFuture(bytes);
+        }
+      }
+      return send();
+    }
+
+    private CompletableFuture<Long> send() {
+      CompletableFuture<Long> result = new CompletableFuture<>();
+      Map<Long, Long> batch;
+      synchronized (this) {
+        if (exchange != null) {
+          return exchange;
+        }
+        exchange = result;
+        batch = unsent;
+        unsent = new HashMap<>();
+      }
+      List<byte[]> args = new ArrayList<>(List.of(arg(clock.epochMillis())));
+      batch.forEach((slot, more) -> args.addAll(List.of(arg(slot), arg(more))));
+      redis
+          .eval(ROOM, key, args)
+          .whenComplete(
+              (total, failure) -> {
+                long now = finish(batch, (Long) total);
+                if (failure == null) {
+                  result.complete(now);
+                } else {
+                  result.completeExceptionally(failure);
+                }
+              });
+      return result;
+    }
+
+    /** Ends an exchange; {@code total} is null if it failed. */
+    private synchronized long finish(Map<Long, Long> batch, @Nullable Long total) {
+      exchange = null;
+      if (total == null) {
+        batch.forEach((slot, more) -> unsent.merge(slot, more, Long::sum));
+      } else {
+        bytes = total + unsent.values().stream().mapToLong(more -> more).sum();
+        freshUntil = clock.nanos() + FRESH_NANOS;
+      }
+      if (!unsent.isEmpty()) {
+        redis.after(SEND_MILLIS, this::send);
+      }
+      return bytes;
+    }
+  }
+}
