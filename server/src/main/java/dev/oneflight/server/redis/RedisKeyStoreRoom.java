@@ -32,7 +32,7 @@ final class RedisKeyStoreRoom {
 
   private final Redis redis;
   private final Clock clock;
-  private final Count all = new Count("room:");
+  private final Count all;
   private final LoadingCache<String, Count> tenants =
       Caffeine.newBuilder()
           .maximumSize(100_000)
@@ -42,6 +42,7 @@ final class RedisKeyStoreRoom {
   RedisKeyStoreRoom(Redis redis, Clock clock) {
     this.redis = redis;
     this.clock = clock;
+    this.all = new Count("room:");
   }
 
   /** When the charge lapses for something that is stored now: up to 1% after it expires. */
