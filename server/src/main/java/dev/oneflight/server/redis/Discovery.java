@@ -95,8 +95,8 @@ final class Discovery implements AutoCloseable {
       List<?> range = (List<?>) entry;
       List<?> node = (List<?>) range.get(2);
       String host = node.get(0) == null ? "" : Script.text(node.get(0));
-      HostAndPort primary = beside(from.address, host, number(node.get(1)));
-      shards.add(new Shard(number(range.get(0)), number(range.get(1)), primary));
+      HostAndPort primary = beside(from.address, host, Script.integer(node.get(1)));
+      shards.add(new Shard(Script.integer(range.get(0)), Script.integer(range.get(1)), primary));
     }
     known.retainAll(url.seeds());
     shards.forEach(shard -> known.add(shard.primary));
@@ -110,10 +110,6 @@ final class Discovery implements AutoCloseable {
 
   private static List<Shard> whole(HostAndPort primary) {
     return List.of(new Shard(0, Protocol.CLUSTER_HASHSLOTS - 1, primary));
-  }
-
-  private static int number(Object reply) {
-    return ((Long) reply).intValue();
   }
 
   @Override

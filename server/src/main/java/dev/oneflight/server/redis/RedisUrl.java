@@ -35,14 +35,15 @@ record RedisUrl(
     @Nullable Tls tls,
     String prefix,
     int replicas,
-    Duration timeout) {
+    Duration timeout,
+    Duration lease) {
 
   private static final Pattern FORM =
       Pattern.compile(
           "(?i)redis(?<tls>s)?(?<sentinel>[+-]sentinel)?://(?:(?<login>[^/?]*)@)?"
               + "(?<hosts>[^/?@]+)(?<path>/[^?@]*)?(?:\\?(?<query>.*))?");
   private static final List<String> OPTIONS =
-      List.of("prefix", "wait", "timeout", "ca", "cert", "key", "sentinel_user", "sentinel_password");
+      List.of("prefix", "wait", "timeout", "lease", "ca", "cert", "key", "sentinel_user", "sentinel_password");
 
   record Login(@Nullable String user, @Nullable String password) {
     @Override
@@ -84,7 +85,8 @@ record RedisUrl(
         tls(parts.group("tls") != null, options),
         prefix,
         count(options.getOrDefault("wait", "0"), "wait"),
-        timeout(options.getOrDefault("timeout", "750ms")));
+        duration(options.getOrDefault("timeout", "750ms"), "timeout", Duration.ofMillis(10)),
+ duration(options.getOrDefault("lease", "3s"), "lease", Duration.ofSeconds(1)));
   }
 
   private static List<HostAndPort> seeds(String hosts, int defaultPort) {
@@ -140,14 +142,14 @@ record RedisUrl(
     return count;
   }
 
-  private static Duration timeout(String text) {
-    StartupException bad = bad("timeout should be a duration from 10ms to 1m, such as 750ms");
+  private static Duration duration(String text, String what, Duration least) {
+    StartupException bad = bad(what + " should be a duration from " + Units.format(least) + " to 1m");
     try {
-      Duration timeout = Units.duration(text);
-      if (timeout.toMillis() < 10 || timeout.toMillis() > 60_000) {
+      Duration duration = Units.duration(text);
+      if (duration.compareTo(least) < 0 || duration.compareTo(Duration.ofMinutes(1)) > 0) {
         throw bad;
       }
-      return timeout;
+      return duration;
     } catch (IllegalArgumentException e) {
       throw bad;
     }

@@ -43,4 +43,9 @@ public final class Script {
   public static String text(Object reply) {
     return new String((byte[]) reply, UTF_8);
   }
+
+  /** A small number in a reply. */
+  static int integer(Object reply) {
+    return Math.toIntExact((Long) reply);
+  }
 }

@@ -1,0 +1,65 @@
+package dev.oneflight.server.redis;
+
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The one thread on which the coordinator's state lives. It ends by itself when it is idle, so it
+ * never rejects a task.
+ *
+ * <p>Its time is the real one, not the node's Clock, because it keeps pace with leases in Redis.
+ */
+final class Loop implements Executor {
+  final ScheduledThreadPoolExecutor thread = new ScheduledThreadPoolExecutor(1, Redis.THREADS);
+
+  Loop() {
+    thread.setKeepAliveTime(1, TimeUnit.SECONDS);
+    thread.allowCoreThreadTimeOut(true);
+    thread.setRemoveOnCancelPolicy(true);
+  }
+
+  /** Monotonic milliseconds. */
+  static long now() {
+    return TimeUnit.NANOSECONDS.toMillis(System.nanoTime());
+  }
+
+  @Override
+  public void execute(Runnable task) {
+    thread.execute(() -> run(task));
+  }
+
+  void after(Duration delay, Runnable task) {
+    thread.schedule(() -> run(task), delay.toNanos(), TimeUnit.NANOSECONDS);
+  }
+
+  Future<?> every(Duration period, Runnable task) {
+    return thread.scheduleWithFixedDelay(() -> run(task), 0, period.toNanos(), TimeUnit.NANOSECONDS);
+  }
+
+  /** Starts {@code work} here. */
+  <T> CompletableFuture<T> submit(Supplier<CompletableFuture<T>> work) {
+    return CompletableFuture.supplyAsync(work, this).thenCompose(Function.identity());
+  }
+
+  /** Handles the outcome of a call to Redis here. */
+  <T> void then(CompletableFuture<T> call, Consumer<T> onReply, Runnable onFailure) {
+    call.whenComplete(
+        (reply, failure) -> execute(failure == null ? () -> onReply.accept(reply) : onFailure));
+  }
+
+  private static void run(Runnable task) {
+    try {
+      task.run();
+    } catch (RuntimeException e) {
+      LoggerFactory.getLogger(Loop.class).error("Unexpected error", e);
+    }
+  }
+}

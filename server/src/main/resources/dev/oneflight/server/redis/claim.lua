@@ -1,0 +1,30 @@
+-- Hit, join or lead.
+local patient, id, manifest = ARGV[3] == '1', ARGV[4], ARGV[5]
+local maxAge, pinned = tonumber(ARGV[6]), ARGV[7] == '1'
+
+if redis.call('EXISTS', key) == 1 then
+  if load(id) then
+    return {'LEAD'} -- This claim has run before.
+  end
+  local answer = fresh('answer', maxAge)
+  if answer then
+    return view(answer, 0)
+  end
+  local current = load(get('current'))
+  if alive(current, patient) then
+    if current.owner ~= node then
+      follow(current, pinned, false)
+    end
+    return view(current, 0)
+  end
+  local failure = fresh('failure')
+  if failure then
+    return view(failure, 0)
+  end
+  if current then
+    lose(current)
+  end
+end
+save(create(id, manifest))
+redis.call('HSET', key, 'current', id)
+return {'LEAD'}

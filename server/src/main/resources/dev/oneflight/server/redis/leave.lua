@@ -1,0 +1,9 @@
+-- Stops following.
+local flight = load(ARGV[4])
+
+if flight and flight.followers[node] then
+  flight.followers[node] = nil
+  save(flight)
+  wake(flight.owner, flight)
+end
+return 0

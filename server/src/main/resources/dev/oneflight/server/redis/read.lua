@@ -1,0 +1,7 @@
+-- Reads a flight from an offset, and follows it if it runs.
+local patient, flight, offset = ARGV[3] == '1', load(ARGV[4]), tonumber(ARGV[5])
+
+if alive(flight, patient) and flight.owner ~= node then
+  follow(flight, ARGV[6] == '1', ARGV[7] == '1')
+end
+return view(flight, offset)
