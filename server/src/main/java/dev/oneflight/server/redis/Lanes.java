@@ -155,8 +155,8 @@ final class Lanes {
     if (!ending.succeeded()) {
       return ending.ttl().isZero() ? "neither" : "failure";
     }
-    boolean served = !ending.ttl().isZero() || !ending.stale().isZero();
-    return served && ending.outcome().cacheable() ? "answer" : "neither";
+    boolean standsIn = ending.outcome().cacheable() && !ending.stale().isZero();
+    return standsIn || !ending.ttl().isZero() ? "answer" : "neither";
   }
 
   private CompletableFuture<View> view(Script script, Lane lane, byte[]... own) {

@@ -40,6 +40,7 @@ final class Lead {
   private boolean ended;
   private long renewAt = Loop.now();
   private long heardAt = Loop.now();
+  private long advancedAt = Loop.now();
 
   /** Until then, followers may not have found their way back after an outage. */
   private long expectFollowersUntil = Loop.now();
@@ -83,9 +84,9 @@ final class Lead {
   void tick(long now) {
     if (failing && now - heardAt > Lanes.OUTAGE_MILLIS) {
       follow(false);
-      if (ended) {
-        finish(true);
-      }
+    }
+    if (ended && failing && now - advancedAt > Lanes.OUTAGE_MILLIS) {
+      finish(true);
     }
     if (now >= renewAt && !renewing) {
       renew();
@@ -95,6 +96,7 @@ final class Lead {
   private void end() {
     if (!done.isDone()) {
       ended = true;
+      advancedAt = Loop.now();
       // While its log waits to be written, it counts as live work.
       flight.hold();
       failing = false;
@@ -143,6 +145,7 @@ final class Lead {
     }
     failing = false;
     heardAt = Loop.now();
+    advancedAt = receipt.size() > stored ? heardAt : advancedAt;
     stored = receipt.size();
     recorded = receipt.state() != View.State.MISSING;
     mayBeRecorded = true;

@@ -30,7 +30,7 @@ final class MarkSync {
   private static final Script MARKS = Script.load("marks.lua");
   private static final byte[] KEY = arg("marks:1");
   private static final long POLL_MILLIS = 200;
-  private static final long EXPIRE_MILLIS = 1_000;
+  private static final long LAST_MILLIS = 1_000;
 
   /** With a tick to spare, this keeps the promise of one second. */
   private static final long DEAF_MILLIS = 850;
@@ -59,7 +59,6 @@ final class MarkSync {
   private long learned;
   private long polledAt = Loop.now();
   private long trustedAt = Loop.now();
-  private long expiredAt = Loop.now();
 
   MarkSync(Redis redis, Lanes lanes, Loop loop, Marks marks, Clock clock, Runnable onOutage) {
     this.redis = redis;
@@ -113,10 +112,6 @@ final class MarkSync {
   void tick(long now) {
     if (now - polledAt >= POLL_MILLIS) {
       poll();
-    }
-    if (now - expiredAt >= EXPIRE_MILLIS) {
-      expiredAt = now;
-      marks.expire();
     }
     // Again and again: what the node caches during an outage can be invalidated unheard too.
     if (now - trustedAt >= DEAF_MILLIS) {
@@ -188,7 +183,7 @@ final class MarkSync {
     reread = null;
     if (held != null) {
       // A mark in its last second has only expired a little sooner in Redis.
-      long soon = clock.epochMillis() + EXPIRE_MILLIS;
+      long soon = clock.epochMillis() + LAST_MILLIS;
       Iterable<Map.Entry<Name, Mark>> lost =
           Iterables.filter(
               marks.all().entrySet(),

@@ -115,7 +115,7 @@ public final class RedisCoordinator implements Coordinator, AutoCloseable {
   @Override
   public CompletableFuture<Optional<Flight>> stale(Lane lane) {
     return loop.submit(() -> vouched(() -> lanes.stale(lane)).thenComposeAsync(this::open, loop))
-        .thenApply(found -> found.filter(RedisCoordinator::isAnswer))
+        .thenApply(found -> found.filter(RedisCoordinator::canStandIn))
         .exceptionallyCompose(failure -> solo.stale(lane));
   }
 
@@ -317,9 +317,9 @@ public final class RedisCoordinator implements Coordinator, AutoCloseable {
         left.stream().map(lead -> lead.confirmed).toArray(CompletableFuture[]::new));
   }
 
-  private static boolean isAnswer(Flight flight) {
+  private static boolean canStandIn(Flight flight) {
     Ending ending = flight.ending();
-    return ending != null && ending.succeeded();
+    return ending != null && ending.outcome().cacheable();
   }
 
   private static void await(CompletableFuture<?> work, Duration patience) {
