@@ -1,7 +1,5 @@
 package dev.oneflight.loadtest.rig;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.google.common.util.concurrent.Uninterruptibles;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -16,7 +14,9 @@ import java.util.List;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
-/** One real redis-server on a free loopback port. Its methods block until they have taken effect. */
+/**
+ * One real redis-server on a free loopback port. Its methods block until they have taken effect.
+ */
 public final class RedisProcess {
   private static final Duration PATIENCE = Duration.ofSeconds(60);
 
@@ -46,7 +46,7 @@ public final class RedisProcess {
   public String cli(String... args) {
     List<String> line = new ArrayList<>(List.of("redis-cli", "-h", "127.0.0.1", "-p", "" + port));
     line.addAll(List.of(args));
-    return run(line);
+    return Commands.run(line.toArray(String[]::new)).strip();
   }
 
   /** Starts it on the same port as before, with no data unless its config keeps some. */
@@ -116,18 +116,7 @@ public final class RedisProcess {
   private void signal(String name) {
     Process running = process;
     if (running != null) {
-      run(List.of("sh", "-c", "kill -" + name + " " + running.pid()));
-    }
-  }
-
-  private static String run(List<String> line) {
-    try {
-      Process child = new ProcessBuilder(line).redirectErrorStream(true).start();
-      String output = new String(child.getInputStream().readAllBytes(), UTF_8);
-      child.onExit().join();
-      return output.strip();
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
+      Commands.run("sh", "-c", "kill -" + name + " " + running.pid());
     }
   }
 }

@@ -3,12 +3,6 @@ package dev.oneflight.loadtest.rig;
 import static com.google.common.base.Preconditions.checkState;
 import static dev.oneflight.loadtest.rig.RedisProcess.await;
 
-import com.google.common.io.MoreFiles;
-import com.google.common.io.RecursiveDeleteOption;
-import java.io.IOException;
-import java.io.UncheckedIOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -24,18 +18,14 @@ public final class RedisRig implements AutoCloseable {
   private static final String PRIMARY_NAME = "oneflight";
   private static final int SLOTS = 16_384;
 
-  private final Path dir;
+  private final TempDir dir = TempDir.create();
   private final List<RedisProcess> servers = new CopyOnWriteArrayList<>();
   private final Thread reaper = new Thread(this::destroy);
   private @Nullable RedisProcess sentinel;
   private boolean clustered;
 
   private RedisRig() {
-    try {
-      dir = Files.createTempDirectory("oneflight-redis");
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+
     Runtime.getRuntime().addShutdownHook(reaper);
   }
 
@@ -173,7 +163,7 @@ public final class RedisRig implements AutoCloseable {
   private RedisProcess addServer(String... config) {
     List<String> lines = new ArrayList<>(List.of("save \"\"", "repl-diskless-sync-delay 0"));
     lines.addAll(List.of(config));
-    RedisProcess server = new RedisProcess(dir, lines);
+    RedisProcess server = new RedisProcess(dir.path(), lines);
     servers.add(server);
     server.start();
     return server;
@@ -184,7 +174,7 @@ public final class RedisRig implements AutoCloseable {
     RedisProcess primary = addServer("repl-diskless-load swapdb");
     replicate(addServer("repl-diskless-load swapdb"), primary);
     String monitor = "sentinel monitor " + PRIMARY_NAME + " 127.0.0.1 " + primary.port() + " 1";
-    sentinel = new RedisProcess(dir, List.of(monitor), "--sentinel");
+    sentinel = new RedisProcess(dir.path(), List.of(monitor), "--sentinel");
     sentinel.start();
   }
 
@@ -218,12 +208,6 @@ public final class RedisRig implements AutoCloseable {
     if (sentinel != null) {
       sentinel.kill();
     }
-    try {
-      if (Files.exists(dir)) {
-        MoreFiles.deleteRecursively(dir, RecursiveDeleteOption.ALLOW_INSECURE);
-      }
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    dir.close();
   }
 }

@@ -45,7 +45,8 @@ final class Discovery implements AutoCloseable {
     }
     for (HostAndPort address : List.copyOf(known)) {
       try {
-        Dialer.Line line = url.primary() == null ? dialer.server(address) : dialer.sentinel(address);
+        Dialer.Line line =
+            url.primary() == null ? dialer.server(address) : dialer.sentinel(address);
         informant = new Informant(address, line);
         return ask(informant);
       } catch (JedisException e) {

@@ -41,7 +41,8 @@ final class Loop implements Executor {
   }
 
   Future<?> every(Duration period, Runnable task) {
-    return thread.scheduleWithFixedDelay(() -> run(task), 0, period.toNanos(), TimeUnit.NANOSECONDS);
+    return thread.scheduleWithFixedDelay(
+        () -> run(task), 0, period.toNanos(), TimeUnit.NANOSECONDS);
   }
 
   /** Starts {@code work} here. */

@@ -130,7 +130,8 @@ final class Mirror implements Source {
   private void apply(View view) {
     long lease = parts.lanes.leaseMillis;
     heardAt = Loop.now();
-    readAt = heardAt + Math.min(lease / 6, view.state() == View.State.RUNNING ? view.millis() : lease);
+    readAt =
+        heardAt + Math.min(lease / 6, view.state() == View.State.RUNNING ? view.millis() : lease);
     missingSince = view.state() == View.State.MISSING ? Math.min(missingSince, heardAt) : NEVER;
     switch (view.state()) {
       case RUNNING, ENDED -> fill(view);

@@ -34,8 +34,8 @@ import java.util.function.Supplier;
 /**
  * Coordinates nodes through Redis. Whatever Redis cannot answer, the solo coordinator does.
  *
- * <p>A flight that this node leads has a {@link Lead}, and one that it reads from another node has a
- * {@link Mirror}. They, and the maps here, are touched only on the {@link Loop}.
+ * <p>A flight that this node leads has a {@link Lead}, and one that it reads from another node has
+ * a {@link Mirror}. They, and the maps here, are touched only on the {@link Loop}.
  */
 public final class RedisCoordinator implements Coordinator, AutoCloseable {
   private static final Duration TICK = Duration.ofMillis(50);
@@ -55,7 +55,8 @@ public final class RedisCoordinator implements Coordinator, AutoCloseable {
   private final Map<FlightId, Lead> leads = new HashMap<>();
   private final Map<FlightId, Mirror> mirrors = new HashMap<>();
   private final Map<Lane, CompletableFuture<Void>> offering = new HashMap<>();
-  private final Set<Flight> replaced = Collections.newSetFromMap(new MapMaker().weakKeys().makeMap());
+  private final Set<Flight> replaced =
+      Collections.newSetFromMap(new MapMaker().weakKeys().makeMap());
   private boolean closed;
 
   /**
@@ -127,7 +128,9 @@ public final class RedisCoordinator implements Coordinator, AutoCloseable {
               announce(flight)
                   .thenCompose(
                       known ->
-                          known ? lanes.offer(retries, flight.id(), linger) : completedFuture(false))
+                          known
+                              ? lanes.offer(retries, flight.id(), linger)
+                              : completedFuture(false))
                   .exceptionally(failure -> false)
                   .thenAccept(
                       shared -> {

@@ -1,5 +1,6 @@
 package dev.oneflight.server.redis;
 
+import static com.google.common.base.Preconditions.checkArgument;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.base.Splitter;
@@ -43,7 +44,16 @@ record RedisUrl(
           "(?i)redis(?<tls>s)?(?<sentinel>[+-]sentinel)?://(?:(?<login>[^/?]*)@)?"
               + "(?<hosts>[^/?@]+)(?<path>/[^?@]*)?(?:\\?(?<query>.*))?");
   private static final List<String> OPTIONS =
-      List.of("prefix", "wait", "timeout", "lease", "ca", "cert", "key", "sentinel_user", "sentinel_password");
+      List.of(
+          "prefix",
+          "wait",
+          "timeout",
+          "lease",
+          "ca",
+          "cert",
+          "key",
+          "sentinel_user",
+          "sentinel_password");
 
   record Login(@Nullable String user, @Nullable String password) {
     @Override
@@ -86,7 +96,7 @@ record RedisUrl(
         prefix,
         count(options.getOrDefault("wait", "0"), "wait"),
         duration(options.getOrDefault("timeout", "750ms"), "timeout", Duration.ofMillis(10)),
- duration(options.getOrDefault("lease", "3s"), "lease", Duration.ofSeconds(1)));
+        duration(options.getOrDefault("lease", "3s"), "lease", Duration.ofSeconds(1)));
   }
 
   private static List<HostAndPort> seeds(String hosts, int defaultPort) {
@@ -94,12 +104,17 @@ record RedisUrl(
       return Splitter.on(',')
           .trimResults()
           .splitToStream(hosts)
-          .map(host -> HostAndPort.fromString(host).requireBracketsForIPv6())
-          .map(host -> host.withDefaultPort(defaultPort))
+          .map(host -> seed(host).withDefaultPort(defaultPort))
           .toList();
     } catch (IllegalArgumentException e) {
       throw bad("each host should be name:port or [IPv6]:port, with commas between them");
     }
+  }
+
+  private static HostAndPort seed(String text) {
+    HostAndPort seed = HostAndPort.fromString(text).requireBracketsForIPv6();
+    checkArgument(!seed.getHost().isEmpty());
+    return seed;
   }
 
   private static Login login(@Nullable String text) {
@@ -116,7 +131,8 @@ record RedisUrl(
     for (String pair : Splitter.on('&').omitEmptyStrings().split(query == null ? "" : query)) {
       int equals = pair.indexOf('=');
       String name = equals < 0 ? "" : pair.substring(0, equals).toLowerCase(Locale.ROOT);
-      if (!OPTIONS.contains(name) || options.put(name, decode(pair.substring(equals + 1))) != null) {
+      if (!OPTIONS.contains(name)
+          || options.put(name, decode(pair.substring(equals + 1))) != null) {
         throw bad("an option is unknown or repeated; they are " + String.join(", ", OPTIONS));
       }
     }
@@ -143,7 +159,8 @@ record RedisUrl(
   }
 
   private static Duration duration(String text, String what, Duration least) {
-    StartupException bad = bad(what + " should be a duration from " + Units.format(least) + " to 1m");
+    StartupException bad =
+        bad(what + " should be a duration from " + Units.format(least) + " to 1m");
     try {
       Duration duration = Units.duration(text);
       if (duration.compareTo(least) < 0 || duration.compareTo(Duration.ofMinutes(1)) > 0) {

@@ -82,11 +82,14 @@ final class Topology {
   }
 
   void unreachable(Object where, RuntimeException cause) {
+    // A server that does not know the login command quotes its arguments, password and all.
+    String why =
+        String.valueOf(Throwables.getRootCause(cause).getMessage()).split(", with args", 2)[0];
     complaints.warn(
         "Redis at "
             + where
             + " cannot be used ("
-            + Throwables.getRootCause(cause).getMessage()
+            + why
             + "). Until it can, requests are shared on this node only, and those with an"
             + " idempotency key are refused");
   }
