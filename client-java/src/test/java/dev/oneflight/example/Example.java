@@ -1,0 +1,30 @@
+package dev.oneflight.example;
+
+import dev.oneflight.client.OneflightClient;
+import dev.oneflight.client.Requests;
+import dev.oneflight.client.Watch;
+import dev.oneflight.v1.CompleteRequest;
+import dev.oneflight.v1.WatchResponse;
+
+/** Streams an answer and then fetches it whole. The arguments are the nodes' addresses. */
+public final class Example {
+  private Example() {}
+
+  public static void main(String[] addresses) {
+    try (OneflightClient client =
+        OneflightClient.builder(addresses).credential(System.getenv("OPENAI_API_KEY")).build()) {
+      CompleteRequest request =
+          Requests.chat("gpt-4o-mini", Requests.user("Why is the sky blue?")).build();
+
+      // If the connection breaks, the watch resumes by itself, on any node.
+      try (Watch watch = client.watch(request)) {
+        for (WatchResponse event : watch.events()) {
+          System.out.print(event.getDelta().getText());
+        }
+      }
+
+      // complete returns the whole answer, here from the cache.
+      System.out.println("\n" + client.complete(request).getChoices(0).getText());
+    }
+  }
+}
