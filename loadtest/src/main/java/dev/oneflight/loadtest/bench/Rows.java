@@ -8,6 +8,6 @@ final class Rows {
   private Rows() {}
 
   static List<Row> all() {
-    return Stream.of(RequestRows.rows()).flatMap(List::stream).toList();
+    return Stream.of(RequestRows.rows(), ClientRows.rows()).flatMap(List::stream).toList();
   }
 }
