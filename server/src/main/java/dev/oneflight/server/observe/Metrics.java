@@ -1,7 +1,6 @@
 package dev.oneflight.server.observe;
 
 import com.google.common.collect.ObjectArrays;
-import dev.oneflight.server.common.Reason;
 import io.prometheus.client.CollectorRegistry;
 import io.prometheus.client.Counter;
 import io.prometheus.client.Histogram;
@@ -55,13 +54,6 @@ final class Metrics {
           .withoutExemplars()
           .register(registry);
 
-  Metrics() {
-    // Prometheus sees no increase in a series that is born above zero, and alerts read these.
-    for (Reason reason : Reason.values()) {
-      failures.labels(label(reason));
-    }
-  }
-
   /** An enum constant as a label or a ledger value. */
   static String label(@Nullable Enum<?> value) {
     return value == null ? "none" : value.name().toLowerCase(Locale.ROOT);
@@ -70,8 +62,7 @@ final class Metrics {
   private Families families(String name, String what, String... labels) {
     return new Families(
         byAccount(name + "_calls", "The number of " + what + ".", labels),
-        byAccount(
-            name + "_tokens", "Tokens of " + what + ".", ObjectArrays.concat(labels, "kind")),
+        byAccount(name + "_tokens", "Tokens of " + what + ".", ObjectArrays.concat(labels, "kind")),
         byAccount(name + "_usage_unknown", "The " + what + " whose tokens are unknown.", labels),
         byAccount(name + "_cost", "The cost, at the config's prices, of " + what + ".", labels));
   }

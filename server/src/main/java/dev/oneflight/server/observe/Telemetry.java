@@ -9,63 +9,79 @@ import dev.oneflight.server.flight.Flight;
 import dev.oneflight.server.gateway.Gauges;
 import dev.oneflight.server.gateway.Observer;
 import dev.oneflight.server.gateway.Visit;
-import dev.oneflight.server.observe.AdminServer.Reply;
-import java.util.Map;
+import java.nio.file.Path;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** A node's metrics and health. Thread-safe. */
+/** A node's metrics, ledger, health and dashboard. Thread-safe. */
 public final class Telemetry implements Observer, AutoCloseable {
   private final Settings settings;
-  private final Metrics metrics = new Metrics();
-  private volatile @Nullable AdminServer admin;
+  private final Clock clock;
+  private final Meter meter;
+  private final @Nullable Ledger ledger;
+  private volatile @Nullable Admin admin;
 
+  /** Throws StartupException if the ledger cannot be written. */
   public Telemetry(Settings settings, Supplier<Config> config, Clock clock) {
     this.settings = settings;
+    this.clock = clock;
+    meter = new Meter(config, clock);
+    Path file = settings.ledger();
+    ledger = file == null ? null : new Ledger(file, meter.metrics.ledgerDropped);
   }
 
   /** Binds the admin port and returns its number. Throws StartupException if it is taken. */
   public int serve(Gauges gauges, BooleanSupplier ready, @Nullable ClusterState cluster) {
-    AdminServer server =
-        new AdminServer(
-            settings.host(),
-            settings.adminPort(),
-            Map.of(
-                "/healthz",
-                () -> Reply.text(200, "ok"),
-                "/readyz",
-                () -> ready.getAsBoolean() ? Reply.text(200, "ready") : Reply.text(503, "not ready"),
-                "/metrics",
-                new Exposition(metrics.registry, gauges, cluster)));
-    admin = server;
-    return server.port();
+    Admin started = new Admin(settings, meter, gauges, ready, cluster, clock);
+    admin = started;
+    return started.port();
   }
 
   @Override
-  public void boarded(Visit visit) {}
+  public void boarded(Visit visit) {
+    meter.boarded(visit);
+  }
 
   @Override
   public void ended(Visit visit, @Nullable Failure failure, boolean left) {
-    if (failure != null) {
-      metrics.failures.labels(Metrics.label(failure.reason())).inc();
+    Result result = Result.ofRequest(failure, left);
+    Outcome avoided = Meter.avoided(visit, result);
+    meter.ended(visit, result, failure, avoided);
+    if (ledger != null) {
+      ledger.add(Line.Request.of(clock.epochMillis(), visit, result, failure, avoided));
     }
   }
 
   @Override
-  public void waitTimedOut(Visit visit) {}
+  public void waitTimedOut(Visit visit) {
+    meter.waitTimedOut(visit);
+  }
 
   @Override
-  public void providerCalled(Flight flight, Cause cause) {}
+  public void providerCalled(Flight flight, Cause cause) {
+    meter.providerCalled(flight.manifest(), cause);
+  }
 
   @Override
-  public void providerEnded(Flight flight, @Nullable Outcome outcome) {}
+  public void providerEnded(Flight flight, @Nullable Outcome outcome) {
+    meter.providerEnded(flight.manifest(), outcome);
+    if (ledger != null) {
+      ledger.add(
+          Line.Call.of(
+              clock.epochMillis(), flight.manifest(), Cause.FIRST, flight.head(), outcome));
+    }
+  }
 
+  /** Closes the admin port, and writes the rest of the ledger. */
   @Override
   public void close() {
-    AdminServer server = admin;
-    if (server != null) {
-      server.close();
+    Admin started = admin;
+    if (started != null) {
+      started.close();
+    }
+    if (ledger != null) {
+      ledger.close();
     }
   }
 }

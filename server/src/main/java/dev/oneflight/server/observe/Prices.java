@@ -1,0 +1,55 @@
+package dev.oneflight.server.observe;
+
+import dev.oneflight.server.config.Config;
+import dev.oneflight.server.config.Config.Price;
+import dev.oneflight.server.identity.Routes;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Looks a model up in the config's price table, and remembers what it found. Thread-safe. */
+final class Prices {
+  /** Callers choose the model names, so only so many are remembered. */
+  private static final int MAX_MODELS = 1024;
+
+  private record Memo(Map<String, Price> table, Map<String, Optional<Price>> byModel) {}
+
+  private final Supplier<Config> config;
+  private volatile Memo memo = new Memo(Map.of(), Map.of());
+
+  Prices(Supplier<Config> config) {
+    this.config = config;
+  }
+
+  boolean any() {
+    return !config.get().prices().isEmpty();
+  }
+
+  @SuppressWarnings("ReferenceEquality") // Each reload makes a new table.
+  @Nullable Price of(String model) {
+    Map<String, Price> table = config.get().prices();
+    if (table.isEmpty()) {
+      return null;
+    }
+    Memo known = memo;
+    if (known.table != table || known.byModel.size() > MAX_MODELS) {
+      known = new Memo(table, new ConcurrentHashMap<>());
+      memo = known;
+    }
+    Optional<Price> price = known.byModel.get(model);
+    if (price == null) {
+      price = firstMatch(table, model);
+      known.byModel.put(model, price);
+    }
+    return price.orElse(null);
+  }
+
+  private static Optional<Price> firstMatch(Map<String, Price> table, String model) {
+    return table.entrySet().stream()
+        .filter(row -> Routes.matches(row.getKey(), model))
+        .map(Map.Entry::getValue)
+        .findFirst();
+  }
+}
