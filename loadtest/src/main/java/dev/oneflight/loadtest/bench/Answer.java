@@ -8,9 +8,7 @@ enum Answer {
   /** For large requests: it is sent only once the whole request has been read. */
   CHAT_AFTER_BODY("/v1/chat/completions", chat()),
   /** For typed gRPC calls, which ask for a stream. */
-  CHAT_STREAM(
-      "/v1/chat/completions",
-      chatEvent(Inputs.ANSWER_TEXT.substring(0, 600)) + Inputs.END_OF_STREAM),
+  CHAT_STREAM("/v1/chat/completions", chatEvent(Inputs.ANSWER_TEXT) + Inputs.END_OF_STREAM),
   MESSAGES(
       "/v1/messages",
       """
@@ -52,7 +50,7 @@ enum Answer {
     return body.getBytes(UTF_8).length;
   }
 
-  static String chatEvent(String text) {
+  private static String chatEvent(String text) {
     return """
         data: {"id":"chatcmpl-1","object":"chat.completion.chunk","created":1700000000,\
         "model":"bench","choices":[{"index":0,"delta":{"content":"%s"},"finish_reason":null}]}

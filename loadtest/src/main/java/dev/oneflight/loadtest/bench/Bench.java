@@ -11,37 +11,41 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
 
 /** One run: the servers and loads that rows use, and the rounds in which they take turns. */
 final class Bench implements AutoCloseable {
-  /** A JVM is warm once its compilers use less than this part of its CPU time in a turn. */
+  /** A JVM is warm once its compilers use less than this part of a turn. */
   private static final double WARM = 0.04;
 
   private final Options options;
   private final Path home;
-  private final Path tools;
   private final PrintWriter out;
   private final Machine machine = new Machine();
   private final Web web = new Web();
   private final Map<String, Server> shared = new HashMap<>();
   private final List<String> notes = new ArrayList<>();
+  private final List<String> failures = new ArrayList<>();
   private final Upstream upstream;
   private final SimProvider paced = SimProvider.start();
   private final Nodes nodes;
   private final Peers peers;
   private final Wrk wrk;
+  private final @Nullable Profiler profiler;
+  private final String hardware;
   private String rowId = "";
   private long turns;
 
-  Bench(Options options, Path home, Path tools, PrintWriter out) throws Exception {
+  Bench(Options options, Path home, PrintWriter out) throws Exception {
     this.options = options;
     this.home = home;
-    this.tools = tools;
     this.out = out;
     upstream = new Upstream(machine, web);
     nodes = new Nodes(this, options.profile);
-    peers = new Peers(this, !options.noPeers);
+    peers = new Peers(this, options);
     wrk = new Wrk(this);
+    profiler = options.profile ? new Profiler(machine.directory("profiler")) : null;
+    hardware = machine.describe();
   }
 
   Result measure(Row row) throws Exception {
@@ -61,10 +65,16 @@ final class Bench implements AutoCloseable {
 
   /** The same without the warming, and in no more than {@code most} rounds: for long turns. */
   Map<String, Double> rounds(List<Contender> contenders, int most) throws Exception {
-    Map<String, List<Double>> samples = new LinkedHashMap<>();
-    for (int round = 0; round < Math.min(most, options.rounds); round++) {
-      for (Contender contender : contenders) {
-        samples.computeIfAbsent(contender.name(), name -> new ArrayList<>()).add(turn(contender));
+    Server first = contenders.get(0).server();
+    Map<String, List<Double>> samples;
+    if (profiler == null || first == null || !first.isOneflight()) {
+      samples = sample(contenders, most);
+    } else {
+      profiler.start(first);
+      try {
+        samples = sample(contenders, most);
+      } finally {
+        out.println(profiler.stop(first, home.resolve(".tools/bench/" + rowId + ".collapsed")));
       }
     }
     Map<String, Double> medians = new LinkedHashMap<>();
@@ -85,22 +95,64 @@ final class Bench implements AutoCloseable {
     long deadline = System.nanoTime() + Duration.ofSeconds(options.warmUp).toNanos();
     while (System.nanoTime() < deadline) {
       Duration compiling = server.compiling();
-      Duration cpu = server.cpu();
-      turn(contender);
-      if (server.compiling().minus(compiling).toNanos()
-          < WARM * server.cpu().minus(cpu).toNanos()) {
+      long began = System.nanoTime();
+      contender.turn().run();
+      if (server.compiling().minus(compiling).toNanos() < WARM * (System.nanoTime() - began)) {
         return;
       }
     }
     out.printf("  %s was still compiling after %d s%n", contender.name(), options.warmUp);
   }
 
-  private static double turn(Contender contender) {
-    try {
-      return contender.turn().run();
-    } catch (Exception e) {
-      throw new IllegalStateException(contender.name() + ": " + e, e);
+  /** A peer that fails a turn is left out of the row. Any other failure ends the row. */
+  private Map<String, List<Double>> sample(List<Contender> contenders, int most) throws Exception {
+    Map<String, List<Double>> samples = new LinkedHashMap<>();
+    contenders.forEach(contender -> samples.put(contender.name(), new ArrayList<>()));
+    for (int round = 0; round < Math.min(most, options.rounds); round++) {
+      for (Contender contender : contenders) {
+        List<Double> figures = samples.get(contender.name());
+        try {
+          if (figures != null) {
+            figures.add(contender.turn().run());
+          }
+        } catch (Exception e) {
+          if (!Peers.NAMES.contains(contender.name()) || machine.isClosed()) {
+            throw e;
+          }
+          samples.remove(contender.name());
+          failed(contender.name() + " in " + rowId, e);
+        }
+      }
     }
+    return samples;
+  }
+
+  /** Reports something that went wrong, and keeps its name for the end of the run. */
+  void failed(String what, Exception cause) {
+    failures.add(what);
+    say("FAILED: " + what + ": " + cause);
+  }
+
+  List<String> failures() {
+    return failures;
+  }
+
+  void say(String text) {
+    out.println(text.indent(2).stripTrailing());
+  }
+
+  /** What the figures so far were measured on, and how. */
+  Map<String, String> setup() {
+    Map<String, String> setup = new LinkedHashMap<>();
+    setup.put("Machine", hardware);
+    setup.put(
+        "Method",
+        "`./oneflight bench --rounds %s --seconds %s --warm-up %s --seed %s`"
+            .formatted(options.rounds, options.seconds, options.warmUp, options.seed));
+    String flags = System.getenv("ONEFLIGHT_JAVA_OPTS");
+    setup.put("JVM flags", "the launcher's" + (flags == null ? "" : ", then `" + flags + "`"));
+    setup.putAll(peers.versions());
+    return setup;
   }
 
   /** Adds a few words to the result of the row that is being measured. */
@@ -165,11 +217,6 @@ final class Bench implements AutoCloseable {
   /** The repository's root. */
   Path home() {
     return home;
-  }
-
-  /** Where downloaded tools and saved results are kept. */
-  Path tools() {
-    return tools;
   }
 
   @Override

@@ -36,10 +36,11 @@ final class Machine implements AutoCloseable {
   private static final Duration PATIENCE = Duration.ofMinutes(2);
 
   private final String serverCore;
+  private final String loadCore;
   private final Path disk;
   private final Path memory;
   private final Set<Integer> ports = new HashSet<>();
-  private boolean closed;
+  private volatile boolean closed;
 
   Machine() throws IOException, InterruptedException {
     if (!Files.isDirectory(Path.of("/proc/self/task"))) {
@@ -51,10 +52,11 @@ final class Machine implements AutoCloseable {
       throw new StartupException("The benchmark needs two cores, and may use only core " + cores);
     }
     serverCore = cores.get(0);
+    loadCore = cores.get(cores.size() - 1);
     disk = Files.createTempDirectory("oneflight-bench");
     memory = Files.createTempDirectory(Path.of("/dev/shm"), "oneflight-bench");
     Runtime.getRuntime().addShutdownHook(new Thread(this::close));
-    run(List.of("taskset", "-apc", cores.get(cores.size() - 1), Long.toString(self)));
+    run(List.of("taskset", "-apc", loadCore, Long.toString(self)));
   }
 
   /** A new directory on disk. */
@@ -87,8 +89,34 @@ final class Machine implements AutoCloseable {
     }
   }
 
+  /** The processor, the memory, the kernel and the JVM. */
+  String describe() throws IOException, InterruptedException {
+    String cpu = extract(run(List.of("lscpu"), Map.of("LC_ALL", "C")), "Model name: +(.+)");
+    String kib = extract(Files.readString(Path.of("/proc/meminfo")), "MemTotal: +(\\d+)");
+    return "%s (%s), %s GiB, Linux %s, Java %s"
+        .formatted(
+            cpu,
+            System.getProperty("os.arch"),
+            Math.round(Double.parseDouble(kib) / (1 << 20)),
+            extract(System.getProperty("os.version"), "([\\d.]+)"),
+            System.getProperty("java.version"));
+  }
+
+  /** True once the run has ended or been interrupted. */
+  boolean isClosed() {
+    return closed;
+  }
+
   List<String> onServerCore(List<String> command) {
-    List<String> pinned = new ArrayList<>(List.of("taskset", "-c", serverCore));
+    return pinned(serverCore, command);
+  }
+
+  List<String> onBothCores(List<String> command) {
+    return pinned(serverCore + "," + loadCore, command);
+  }
+
+  private static List<String> pinned(String cores, List<String> command) {
+    List<String> pinned = new ArrayList<>(List.of("taskset", "-c", cores));
     pinned.addAll(command);
     return pinned;
   }
@@ -148,7 +176,8 @@ final class Machine implements AutoCloseable {
 
   /** Finds a program that the benchmark cannot do without. */
   static String require(String program, String debianPackage) {
-    String advice = "%s is missing. Install it: apt-get install %s".formatted(program, debianPackage);
+    String advice =
+        "%s is missing. Install it: apt-get install %s".formatted(program, debianPackage);
     return find(program).orElseThrow(() -> new StartupException(advice));
   }
 

@@ -49,7 +49,8 @@ final class Nodes implements AutoCloseable {
     int grpc = machine.port();
     int admin = machine.port();
     Path directory = machine.directory("node");
-    Map<String, ?> ports = Map.of("instant", bench.upstream().port(), "paced", bench.paced().port());
+    Map<String, ?> ports =
+        Map.of("instant", bench.upstream().port(), "paced", bench.paced().port());
     List<String> args = new ArrayList<>(List.of("serve", "--http-port=" + http));
     args.addAll(List.of("--grpc-port=" + grpc, "--admin-port=" + admin));
     args.addAll(List.of("--data-dir=" + directory.resolve("data")));
@@ -58,16 +59,16 @@ final class Nodes implements AutoCloseable {
     String ready = "http://127.0.0.1:" + admin + "/readyz";
     Process process =
         machine.start(
-            command(args),
+            machine.onServerCore(command(args)),
             env(moreJvmFlags),
             () -> Machine.listens(admin) && bench.web().succeeds(ready));
     String scheme = flags.contains("--tls-cert") ? "https" : "http";
     return new Server(Row.ONEFLIGHT, process, scheme + "://127.0.0.1:" + http, grpc, admin);
   }
 
-  /** Runs another of the launcher's commands to its end and returns its output. */
+  /** Runs another of the launcher's commands, on both cores, and returns its output. */
   String run(String moreJvmFlags, List<String> args) throws Exception {
-    return machine.run(command(args), env(moreJvmFlags));
+    return machine.run(machine.onBothCores(command(args)), env(moreJvmFlags));
   }
 
   @Override
@@ -80,7 +81,7 @@ final class Nodes implements AutoCloseable {
   private List<String> command(List<String> args) {
     // What ./oneflight runs. That script itself would rebuild in mid-run if a source were edited.
     String launcher = bench.home() + "/target/launcher/release/oneflight/bin/oneflight";
-    return machine.onServerCore(ImmutableList.<String>builder().add(launcher).addAll(args).build());
+    return ImmutableList.<String>builder().add(launcher).addAll(args).build();
   }
 
   private Map<String, String> env(String moreJvmFlags) throws IOException {

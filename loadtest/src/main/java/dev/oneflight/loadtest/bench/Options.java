@@ -1,5 +1,7 @@
 package dev.oneflight.loadtest.bench;
 
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** The flags that say how rows are measured. */
@@ -36,4 +38,15 @@ final class Options {
       names = "--profile",
       description = "Profile Oneflight's measured turns, and print its hottest methods.")
   boolean profile;
+
+  @Option(
+      names = "--litellm",
+      paramLabel = "DIR",
+      description = "A Python environment that has LiteLLM (default: .tools/litellm).")
+  @Nullable Path litellm;
+
+  /** Whether the figures are only good for tuning, and so are not kept. */
+  boolean partial() {
+    return noPeers || profile;
+  }
 }

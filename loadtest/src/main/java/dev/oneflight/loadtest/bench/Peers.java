@@ -4,8 +4,10 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.concurrent.Callable;
 
@@ -14,6 +16,7 @@ final class Peers {
   static final String VARNISH = "Varnish";
   static final String NGINX = "nginx";
   static final String LITELLM = "LiteLLM";
+  static final Set<String> NAMES = Set.of(VARNISH, NGINX, LITELLM);
 
   /** Turns off the records that Varnish would log for every request. */
   private static final String QUIET =
@@ -22,18 +25,18 @@ final class Peers {
 
   private final Bench bench;
   private final Machine machine;
-  private final boolean wanted;
-  private final Set<String> versions = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
+  private final Options options;
+  private final Map<String, String> versions = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
   private final Set<String> missing = new TreeSet<>();
 
-  Peers(Bench bench, boolean wanted) {
+  Peers(Bench bench, Options options) {
     this.bench = bench;
     this.machine = bench.machine();
-    this.wanted = wanted;
+    this.options = options;
   }
 
-  /** The name and version of each peer that has been started. */
-  Set<String> versions() {
+  /** The version of each peer that has been started, by its name. */
+  Map<String, String> versions() {
     return versions;
   }
 
@@ -53,7 +56,8 @@ final class Peers {
           Path directory = machine.memoryDirectory("varnish");
           Map<String, ?> ports =
               Map.of("instant", bench.upstream().port(), "paced", bench.paced().port());
-          List<String> command = new ArrayList<>(List.of(program, "-F", "-j", "none", "-T", "none"));
+          List<String> command =
+              new ArrayList<>(List.of(program, "-F", "-j", "none", "-T", "none"));
           command.addAll(List.of("-a", "127.0.0.1:" + port, "-n", directory + "/state"));
           command.addAll(List.of("-f", Machine.fill("varnish.vcl", directory, ports)));
           command.addAll(List.of("-s", "malloc,256m"));
@@ -65,7 +69,7 @@ final class Peers {
                   "thread_pool_min=" + threads,
                   "thread_queue_limit=" + threads,
                   "listen_depth=16384",
-                  "timeout_idle=60",
+                  "timeout_idle=600",
                   "default_grace=0",
                   "vsl_mask=" + QUIET)) {
             command.addAll(List.of("-p", parameter));
@@ -86,10 +90,14 @@ final class Peers {
           Path directory = machine.memoryDirectory("nginx");
           Map<String, ?> values =
               Map.of(
-                  "port", port,
-                  "instant", bench.upstream().port(),
-                  "buffer", requestKib + requestKib / 8 + 4 + "k",
-                  "user", System.getProperty("user.name"));
+                  "port",
+                  port,
+                  "instant",
+                  bench.upstream().port(),
+                  "buffer",
+                  requestKib + requestKib / 8 + 4 + "k",
+                  "user",
+                  System.getProperty("user.name"));
           String config = Machine.fill("nginx.conf", directory, values);
           version(NGINX, List.of(program, "-v"));
           return start(NGINX, nginxCommand(directory, config), Map.of(), port, "/ready");
@@ -97,7 +105,9 @@ final class Peers {
   }
 
   Optional<Server> liteLlm() throws Exception {
-    Path venv = bench.tools().resolve("litellm");
+    Path venv =
+        Objects.requireNonNullElse(options.litellm, bench.home().resolve(".tools/litellm"))
+            .toAbsolutePath();
     return peer(
         LITELLM,
         venv.resolve("bin/litellm").toString(),
@@ -112,9 +122,18 @@ final class Peers {
           List<String> command = new ArrayList<>(List.of(program, "--config", config));
           command.addAll(List.of("--host", "127.0.0.1", "--port", Integer.toString(port)));
           command.addAll(List.of("--telemetry", "False"));
-          command.addAll(List.of("--log_config", Machine.fill("litellm-log.json", machine.directory("litellm"), Map.of())));
+          command.addAll(
+              List.of(
+                  "--log_config",
+                  Machine.fill("litellm-log.json", machine.directory("litellm"), Map.of())));
           Map<String, String> env =
-              Map.of("LITELLM_LOCAL_MODEL_COST_MAP", "True", "LITELLM_LOG", "ERROR", "LITELLM_MODE", "PRODUCTION");
+              Map.of(
+                  "LITELLM_LOCAL_MODEL_COST_MAP",
+                  "True",
+                  "LITELLM_LOG",
+                  "ERROR",
+                  "LITELLM_MODE",
+                  "PRODUCTION");
           return start(LITELLM, command, env, port, "/health/liveliness");
         });
   }
@@ -130,15 +149,22 @@ final class Peers {
 
   private Optional<Server> peer(String key, String program, String advice, Starter starter)
       throws Exception {
-    if (!wanted) {
+    if (options.noPeers) {
       return Optional.empty();
     }
     Optional<String> found = Machine.find(program);
     if (found.isEmpty()) {
-      missing.add(advice);
+      if (missing.add(advice)) {
+        bench.say(advice);
+      }
       return Optional.empty();
     }
-    return Optional.of(bench.shared(key, () -> starter.start(found.get())));
+    try {
+      return Optional.of(bench.shared(key, () -> starter.start(found.get())));
+    } catch (IllegalStateException e) {
+      bench.failed(program, e);
+      return Optional.empty();
+    }
   }
 
   private Server start(
@@ -150,6 +176,6 @@ final class Peers {
   }
 
   private void version(String name, List<String> command) throws Exception {
-    versions.add(name + " " + Machine.extract(machine.run(command), "(\\d+\\.\\d+\\.\\d+)"));
+    versions.put(name, Machine.extract(machine.run(command), "(\\d+\\.\\d+\\.\\d+)"));
   }
 }

@@ -8,6 +8,7 @@ import static dev.oneflight.loadtest.bench.Target.atLeast;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 
 /** What a cache hit and a unique request cost, beside the peers. */
 final class RequestRows {
@@ -24,6 +25,12 @@ final class RequestRows {
             UNIT,
             atLeast(2, VARNISH),
             bench -> besideAll(bench, hits(bench, 1))),
+        new Row(
+            "hit-grpc",
+            "Cache hit, 1 KiB, typed gRPC `Complete`",
+            UNIT,
+            atLeast(2, VARNISH),
+            RequestRows::grpcHit),
         new Row("hit-16k", "Cache hit, 16 KiB prompt", UNIT, twiceBoth, bench -> large(bench, 16)),
         new Row(
             "hit-256k", "Cache hit, 256 KiB prompt", UNIT, twiceBoth, bench -> large(bench, 256)),
@@ -38,7 +45,13 @@ final class RequestRows {
             "Unique request, with Redis",
             UNIT,
             atLeast(1, VARNISH),
-            bench -> besideVarnish(bench, bench.nodes().clustered(0), misses(bench))));
+            bench -> besideVarnish(bench, bench.nodes().clustered(0), misses(bench))),
+        new Row(
+            "latency",
+            "Unique requests at 1,000 a second",
+            "ms added, p99",
+            Target.atMost(0.5, VARNISH).or(Target.atMost(0.5)),
+            RequestRows::latency));
   }
 
   /** One chat request of this many KiB, over and over. */
@@ -66,14 +79,44 @@ final class RequestRows {
     return bench.compare(contenders);
   }
 
+  /** The peers have no gRPC, and are given the same work over HTTP. */
+  private static Map<String, Double> grpcHit(Bench bench) throws Exception {
+    List<Contender> contenders = besideCaches(bench, hits(bench, 1), 1);
+    contenders.set(0, H2load.contender(bench, bench.nodes().solo(), true));
+    return bench.compare(contenders);
+  }
+
+  private static Map<String, Double> latency(Bench bench) throws Exception {
+    // At 1,000 requests a second a JVM would take minutes to warm.
+    bench.warm(bench.wrk().contender(bench.nodes().solo(), misses(bench)));
+    List<Contender> contenders = new ArrayList<>();
+    for (Server server : caches(bench, 1)) {
+      contenders.add(new Contender(server, () -> OpenLoop.p99Millis(bench, server.url())));
+    }
+    String none = "no proxy";
+    String upstream = bench.upstream().url();
+    contenders.add(new Contender(none, null, () -> OpenLoop.p99Millis(bench, upstream)));
+    Map<String, Double> figures = bench.compare(contenders);
+    double direct = Objects.requireNonNull(figures.remove(none));
+    figures.replaceAll((name, millis) -> millis - direct);
+    bench.note(Result.format(direct) + " ms with " + none);
+    return figures;
+  }
+
   private static Map<String, Double> large(Bench bench, int kib) throws Exception {
     return bench.compare(besideCaches(bench, hits(bench, kib), kib));
   }
 
   private static List<Contender> besideCaches(Bench bench, Work work, int kib) throws Exception {
+    List<Contender> contenders = new ArrayList<>();
+    caches(bench, kib).forEach(server -> contenders.add(bench.wrk().contender(server, work)));
+    return contenders;
+  }
+
+  private static List<Server> caches(Bench bench, int kib) throws Exception {
     List<Server> servers = new ArrayList<>(List.of(bench.nodes().solo()));
     bench.peers().varnish(64).ifPresent(servers::add);
     bench.peers().nginx(kib).ifPresent(servers::add);
-    return new ArrayList<>(servers.stream().map(each -> bench.wrk().contender(each, work)).toList());
+    return servers;
   }
 }

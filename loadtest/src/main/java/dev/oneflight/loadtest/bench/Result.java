@@ -54,17 +54,29 @@ record Result(
   }
 
   String line() {
-    String others =
-        figures.entrySet().stream()
-            .filter(figure -> !figure.getKey().equals(Row.ONEFLIGHT))
-            .map(figure -> figure.getKey() + " " + format(figure.getValue()))
-            .collect(joining("; "));
-    return String.join(" | ", "| `" + id + "`", work, unit, format(ours()), others, target, verdict)
+    return String.join(" | ", "| `" + id + "`", work, unit, ours(), others(), target, verdict)
         + " |";
   }
 
-  double ours() {
-    return Objects.requireNonNull(figures.get(Row.ONEFLIGHT));
+  /** For a terminal. */
+  String sentence() {
+    return ours()
+        + " "
+        + unit
+        + (others().isEmpty() ? "" : " (" + others() + ")")
+        + (target.isEmpty() ? "" : ", target " + target)
+        + (verdict.isEmpty() ? "" : ": " + verdict);
+  }
+
+  private String ours() {
+    return format(Objects.requireNonNull(figures.get(Row.ONEFLIGHT)));
+  }
+
+  private String others() {
+    return figures.entrySet().stream()
+        .filter(figure -> !figure.getKey().equals(Row.ONEFLIGHT))
+        .map(figure -> figure.getKey() + " " + format(figure.getValue()))
+        .collect(joining("; "));
   }
 
   /** Three significant digits: no run repeats more closely than that. */

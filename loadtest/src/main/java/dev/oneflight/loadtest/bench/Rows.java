@@ -8,6 +8,14 @@ final class Rows {
   private Rows() {}
 
   static List<Row> all() {
-    return Stream.of(RequestRows.rows(), ClientRows.rows()).flatMap(List::stream).toList();
+    return Stream.of(
+            RequestRows.rows(),
+            StreamRows.rows(),
+            PathRows.rows(),
+            ClusterRows.rows(),
+            CommandRows.rows(),
+            ClientRows.rows())
+        .flatMap(List::stream)
+        .toList();
   }
 }

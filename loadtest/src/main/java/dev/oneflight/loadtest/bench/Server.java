@@ -21,6 +21,10 @@ record Server(String name, Process process, String url, int grpcPort, int adminP
     this(name, process, "http://127.0.0.1:" + port, 0, 0);
   }
 
+  String adminUrl() {
+    return "http://127.0.0.1:" + adminPort;
+  }
+
   boolean isOneflight() {
     return grpcPort != 0;
   }

@@ -28,22 +28,23 @@ final class Wrk {
         server,
         () -> {
           String turn = bench.nextTurn();
-          if (work.hit()) {
-            prime(server, work, turn);
-          }
+          prime(server, work, work.hit() ? turn : bench.nextTurn());
           return server.perCpuSecond(() -> run(server, work, turn));
         });
   }
 
-  /** Sends the work's first request, so that its answer is in the cache. */
+  /** Sends the work's first request, so that the server is awake and has its answer cached. */
   void prime(Server server, Work work, String turn) throws Exception {
     List<String> headers = headers(work).stream().map(header -> first(header, turn)).toList();
     String url = server.url() + work.answer().path;
     String answer = bench.web().post(url, headers, first(work.bodies().get(0), turn));
     checkState(answer.contains(proof(server, work)), "%s answered %s", server.name(), answer);
+    server.settle();
   }
 
-  /** Sends the work for one turn, with {@code turn} for its mark; returns how many were answered. */
+  /**
+   * Sends the work for one turn, with {@code turn} for its mark; returns how many were answered.
+   */
   long run(Server server, Work work, String turn) throws Exception {
     List<String> lines = new ArrayList<>(List.of(String.join("\t", headers(work))));
     lines.addAll(work.bodies());
@@ -96,6 +97,8 @@ final class Wrk {
   }
 
   private static String first(String template, String turn) {
-    return template.replace(Work.TURN, turn).replace(Work.SEQUENCE, "0".repeat(Work.SEQUENCE.length()));
+    return template
+        .replace(Work.TURN, turn)
+        .replace(Work.SEQUENCE, "0".repeat(Work.SEQUENCE.length()));
   }
 }

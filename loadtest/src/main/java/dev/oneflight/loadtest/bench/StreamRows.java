@@ -1,0 +1,163 @@
+package dev.oneflight.loadtest.bench;
+
+import static com.google.common.base.Preconditions.checkState;
+import static dev.oneflight.loadtest.bench.Peers.VARNISH;
+import static dev.oneflight.loadtest.bench.Target.atLeast;
+import static dev.oneflight.loadtest.bench.Target.atMost;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/** What live streams cost, and how late their tokens are. */
+final class StreamRows {
+  /** Fifty events a second. */
+  static final Duration GAP = Duration.ofMillis(20);
+
+  private static final String EVENTS = "events per CPU-second";
+
+  private StreamRows() {}
+
+  static List<Row> rows() {
+    return List.of(
+        new Row(
+            "stream",
+            "Unique streams of 500 events",
+            EVENTS,
+            atLeast(2, VARNISH),
+            StreamRows::uniqueStreams),
+        new Row(
+            "readers-1000",
+            "1,000 HTTP readers of one stream",
+            "ms of token delay, p99",
+            atMost(0.5, VARNISH),
+            StreamRows::tokenDelay),
+        new Row(
+            "readers-8000",
+            "8,000 HTTP readers of one stream",
+            "MiB resident, peak",
+            atMost(0.25, VARNISH),
+            StreamRows::memory),
+        new Row(
+            "watch-10000",
+            "10,000 `Watch` readers, 512 MiB heap",
+            EVENTS,
+            atLeast(300_000),
+            StreamRows::watchers),
+        new Row(
+            "watch-50000",
+            "50,000 `Watch` readers, 1 GiB heap",
+            "readers finished",
+            atLeast(50_000),
+            bench -> withinGib(bench, 1, (streams, node) -> streams.watch(node, 50_000))),
+        new Row(
+            "streams-5000",
+            "5,000 different streams at once, 1 GiB heap",
+            "readers finished",
+            atLeast(5000),
+            bench ->
+                withinGib(
+                    bench, 5000, (streams, node) -> streams.http(List.of(node), 5000, 5000))));
+  }
+
+  private static Map<String, Double> uniqueStreams(Bench bench) throws Exception {
+    int count = 128;
+    int events = 500;
+    Function<Server, Contender.Turn> turn =
+        server ->
+            () ->
+                server.perCpuSecond(
+                    () -> {
+                      try (Streams streams = new Streams(bench, events)) {
+                        streams.http(List.of(server), count, count);
+                        return (long) events * streams.play(count, Duration.ofMillis(3));
+                      }
+                    });
+    // A stream takes two of Varnish's threads: one fetches and one delivers.
+    return bench.compare(pair(bench.nodes().solo(), bench.peers().varnish(2 * count), turn));
+  }
+
+  private static Map<String, Double> tokenDelay(Bench bench) throws Exception {
+    Function<Server, Contender.Turn> turn =
+        server ->
+            () -> {
+              try (Streams streams = new Streams(bench, 50 * bench.seconds())) {
+                Audience audience = streams.http(List.of(server), 1000, 1);
+                streams.play(1, GAP);
+                return audience.p99Millis();
+              }
+            };
+    return bench.compare(pair(bench.nodes().solo(), bench.peers().varnish(1000), turn));
+  }
+
+  /** Both servers are new, so that neither holds memory from another row. */
+  private static Map<String, Double> memory(Bench bench) throws Exception {
+    Function<Server, Contender.Turn> turn =
+        server ->
+            () -> {
+              try (Streams streams = new Streams(bench, 50 * bench.seconds())) {
+                streams.http(List.of(server), 8000, 1);
+                streams.play(1, GAP);
+                return server.peakResidentMib();
+              }
+            };
+    Optional<Server> varnish = bench.peers().varnish(8000);
+    try (Server node = bench.nodes().start("", List.of())) {
+      return bench.rounds(pair(node, varnish, turn), 3);
+    } finally {
+      varnish.ifPresent(Server::close);
+    }
+  }
+
+  private static Map<String, Double> watchers(Bench bench) throws Exception {
+    int events = 50 * bench.seconds();
+    try (Server node = bench.nodes().start("-Xmx512m", List.of())) {
+      AtomicLong threads = new AtomicLong();
+      Callable<Long> work =
+          () -> {
+            try (Streams streams = new Streams(bench, events)) {
+              streams.watch(node, 10_000);
+              threads.accumulateAndGet(node.threads(), Math::max);
+              return (long) events * streams.play(1, GAP);
+            }
+          };
+      Map<String, Double> figures =
+          bench.compare(List.of(new Contender(node, () -> node.perCpuSecond(work))));
+      checkState(threads.get() < 100, "the node ran %s threads", threads);
+      bench.note(threads + " threads");
+      return figures;
+    }
+  }
+
+  private interface Attach {
+    void to(Streams streams, Server node) throws Exception;
+  }
+
+  private static Map<String, Double> withinGib(Bench bench, int calls, Attach attach)
+      throws Exception {
+    try (Server node = bench.nodes().start("-Xmx1g", List.of())) {
+      Contender.Turn turn =
+          () -> {
+            try (Streams streams = new Streams(bench, 50)) {
+              attach.to(streams, node);
+              return streams.play(calls, GAP);
+            }
+          };
+      Map<String, Double> figures = bench.rounds(List.of(new Contender(node, turn)), 1);
+      bench.note(Result.format(node.peakResidentMib()) + " MiB resident");
+      return figures;
+    }
+  }
+
+  private static List<Contender> pair(
+      Server node, Optional<Server> peer, Function<Server, Contender.Turn> turn) {
+    return Stream.concat(Stream.of(node), peer.stream())
+        .map(server -> new Contender(server, turn.apply(server)))
+        .toList();
+  }
+}

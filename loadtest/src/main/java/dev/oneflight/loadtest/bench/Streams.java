@@ -1,0 +1,230 @@
+package dev.oneflight.loadtest.bench;
+
+import static com.google.common.base.Preconditions.checkState;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.common.primitives.Longs;
+import dev.oneflight.loadtest.sim.Call;
+import dev.oneflight.v1.CompletionServiceGrpc;
+import dev.oneflight.v1.WatchRequest;
+import dev.oneflight.v1.WatchResponse;
+import io.grpc.ManagedChannel;
+import io.grpc.stub.StreamObserver;
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.SimpleChannelInboundHandler;
+import io.netty.handler.codec.http.HttpContent;
+import io.netty.handler.codec.http.HttpObject;
+import io.netty.handler.codec.http.HttpResponse;
+import io.netty.handler.codec.http.LastHttpContent;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.ObjIntConsumer;
+
+/**
+ * One turn of streaming. Readers attach first, while the provider holds its calls open; then it
+ * sends every call its tokens at a steady pace, and each reader must get them all.
+ */
+final class Streams implements AutoCloseable {
+  /** How many readers arrive together. More would overflow a listening socket's queue. */
+  private static final int WAVE = 1000;
+
+  private static final int READERS_PER_CHANNEL = 100;
+
+  private final int tokens;
+  private final String turn;
+  private final Wire wire = new Wire();
+  private final Queue<Call> calls = new ConcurrentLinkedQueue<>();
+  private final List<Audience> audiences = new ArrayList<>();
+  private final List<ManagedChannel> channels = new ArrayList<>();
+
+  Streams(Bench bench, int tokens) {
+    this.tokens = tokens;
+    turn = bench.nextTurn();
+    bench
+        .paced()
+        .handle(
+            call -> {
+              calls.add(call);
+              call.delta(Audience.GREETING);
+            });
+  }
+
+  /** Attaches HTTP readers, to the servers and to this many different requests in rotation. */
+  Audience http(List<Server> servers, int readers, int requests) throws InterruptedException {
+    return attach(
+        readers,
+        (reader, i) -> {
+          String body =
+              """
+              {"model":"paced","stream":true,"messages":[{"role":"user","content":"%s"}]}"""
+                  .formatted(question(i % requests));
+          wire.http(servers.get(i % servers.size()).url(), new HttpReader(reader, body))
+              .addListener(
+                  connected -> {
+                    if (!connected.isSuccess()) {
+                      reader.fail(connected.cause().toString());
+                    }
+                  });
+        });
+  }
+
+  /** Attaches Watch readers of one typed request. */
+  Audience watch(Server node, int readers) throws InterruptedException {
+    WatchRequest request =
+        WatchRequest.newBuilder().setRequest(H2load.typed("paced", question(0))).build();
+    return attach(
+        readers,
+        (reader, i) -> {
+          if (i % READERS_PER_CHANNEL == 0) {
+            channels.add(wire.grpc(node));
+          }
+          CompletionServiceGrpc.newStub(channels.get(channels.size() - 1))
+              .watch(request, new WatchReader(reader));
+        });
+  }
+
+  /** The provider calls that the readers have caused. */
+  int calls() {
+    return calls.size();
+  }
+
+  /** Fails unless there were this many calls; then plays them. Returns the readers who finished. */
+  int play(int expectedCalls, Duration gap) throws InterruptedException {
+    checkState(calls() == expectedCalls, "%s provider calls, not %s", calls(), expectedCalls);
+    long due = System.nanoTime();
+    for (int i = 0; i < tokens; i++) {
+      due += gap.toNanos();
+      LockSupport.parkNanos(due - System.nanoTime());
+      calls.forEach(call -> call.delta(Audience.token()));
+    }
+    // The end comes one step later, so that closing does not hold up the last token.
+    LockSupport.parkNanos(gap.toNanos());
+    calls.forEach(Call::finish);
+    int finished = 0;
+    for (Audience audience : audiences) {
+      finished += audience.awaitWhole();
+    }
+    checkState(calls() == expectedCalls, "a provider call was made in mid-stream");
+    return finished;
+  }
+
+  @Override
+  public void close() throws InterruptedException {
+    channels.forEach(ManagedChannel::shutdownNow);
+    for (ManagedChannel channel : channels) {
+      channel.awaitTermination(10, TimeUnit.SECONDS);
+    }
+    wire.close();
+    calls.stream().filter(call -> !call.ended().isDone()).forEach(Call::close);
+  }
+
+  private String question(int number) {
+    return "Tell story " + number + " of " + turn;
+  }
+
+  private Audience attach(int readers, ObjIntConsumer<Audience.Reader> open)
+      throws InterruptedException {
+    Audience audience = new Audience(tokens);
+    audiences.add(audience);
+    for (int first = 0; first < readers; first += WAVE) {
+      int wave = Math.min(WAVE, readers - first);
+      for (int i = first; i < first + wave; i++) {
+        open.accept(audience.add(), i);
+      }
+      audience.awaitAttached(wave);
+    }
+    return audience;
+  }
+
+  private static final class HttpReader extends SimpleChannelInboundHandler<HttpObject> {
+    private static final long DONE = Longs.fromByteArray("[DONE]\n\n".getBytes(UTF_8));
+
+    private final Audience.Reader reader;
+    private final String body;
+    private long lastBytes;
+    private boolean ended;
+
+    HttpReader(Audience.Reader reader, String body) {
+      this.reader = reader;
+      this.body = body;
+    }
+
+    @Override
+    public void channelActive(ChannelHandlerContext context) {
+      context.writeAndFlush(Wire.post("Bearer paced", body));
+    }
+
+    @Override
+    protected void channelRead0(ChannelHandlerContext context, HttpObject part) {
+      if (part instanceof HttpResponse head && head.status().code() != 200) {
+        reader.fail("status " + head.status());
+      }
+      if (part instanceof HttpContent content) {
+        ByteBuf bytes = content.content();
+        bytes.forEachByte(reader);
+        int end = bytes.writerIndex();
+        for (int i = Math.max(bytes.readerIndex(), end - Long.BYTES); i < end; i++) {
+          lastBytes = (lastBytes << 8) | bytes.getUnsignedByte(i);
+        }
+      }
+      if (part instanceof LastHttpContent) {
+        ended = true;
+        if (lastBytes == DONE) {
+          reader.end();
+        } else {
+          reader.fail("its stream did not end with [DONE]");
+        }
+      }
+    }
+
+    @Override
+    public void channelInactive(ChannelHandlerContext context) {
+      if (!ended) {
+        reader.fail("its connection closed");
+      }
+    }
+
+    @Override
+    public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+      context.close();
+    }
+  }
+
+  private static final class WatchReader implements StreamObserver<WatchResponse> {
+    private final Audience.Reader reader;
+    private boolean done;
+
+    WatchReader(Audience.Reader reader) {
+      this.reader = reader;
+    }
+
+    @Override
+    public void onNext(WatchResponse response) {
+      done = response.hasDone();
+      String text = response.getDelta().getText();
+      for (int i = 0; i < text.length(); i++) {
+        reader.process((byte) text.charAt(i));
+      }
+    }
+
+    @Override
+    public void onError(Throwable cause) {
+      reader.fail(cause.toString());
+    }
+
+    @Override
+    public void onCompleted() {
+      if (done) {
+        reader.end();
+      } else {
+        reader.fail("its stream ended without done");
+      }
+    }
+  }
+}
