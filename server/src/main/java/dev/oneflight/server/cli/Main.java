@@ -42,7 +42,7 @@ public final class Main implements Runnable {
   @Option(names = "--version", versionHelp = true, description = "Show the version.")
   boolean version;
 
-  private Main() {}
+  Main() {}
 
   public static void main(String[] args) {
     CommandLine parser = Commands.parser(new Main(), System.getenv());
