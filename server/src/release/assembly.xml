@@ -29,6 +29,7 @@
         <include>README.md</include>
         <include>CHANGELOG.md</include>
         <include>docs/**</include>
+        <include>deploy/**</include>
         <include>proto/oneflight/**</include>
         <include>proto/*.json</include>
       </includes>

@@ -17,10 +17,10 @@ import picocli.CommandLine.TypeConversionException;
 import picocli.CommandLine.UnmatchedArgumentException;
 
 /** What every command has in common: a variable for each flag, and errors in one line. */
-final class Commands {
+public final class Commands {
   private Commands() {}
 
-  static CommandLine parser(Object command, Map<String, String> env) {
+  public static CommandLine parser(Object command, Map<String, String> env) {
     return new CommandLine(command)
         // A "$" or "@" in a password or a file name is just text.
         .setInterpolateVariables(false)

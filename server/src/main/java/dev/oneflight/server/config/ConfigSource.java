@@ -35,7 +35,7 @@ public record ConfigSource(
       return new Value(Path.of(""), 0, "", null);
     }
     try {
-      return Value.parse(file, inputs.open(file));
+      return Value.parse(file, inputs.text(file));
     } catch (IOException e) {
       throw new StartupException("--config: cannot read " + e.getMessage());
     }

@@ -9,7 +9,7 @@ import java.io.ByteArrayInputStream;
 import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.Reader;
+import java.nio.charset.CharacterCodingException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -57,17 +57,21 @@ final class Inputs {
     warnings.add(place.at(remark));
   }
 
-  Reader open(Path file) throws IOException {
+  String text(Path file) throws IOException {
     files.put(file, UNREADABLE);
     byte[] bytes = bytes(file);
     files.put(file, Digest.of(bytes));
-    return new UnicodeReader(new ByteArrayInputStream(bytes));
+    try {
+      return CharStreams.toString(new UnicodeReader(new ByteArrayInputStream(bytes)));
+    } catch (CharacterCodingException e) {
+      throw new IOException(file + " (not UTF-8 text; save it as UTF-8)", e);
+    }
   }
 
   /** The text of the file that {@code name} names. */
   String text(Value name) {
     try {
-      return CharStreams.toString(open(name.fileName()));
+      return text(name.fileName());
     } catch (IOException e) {
       throw name.error("cannot read " + e.getMessage());
     }

@@ -2,8 +2,7 @@ package dev.oneflight.server.config;
 
 import dev.oneflight.server.common.StartupException;
 import dev.oneflight.server.common.Units;
-import java.io.Reader;
-import java.nio.charset.CharacterCodingException;
+import java.io.StringReader;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
@@ -39,12 +38,14 @@ import org.yaml.snakeyaml.nodes.Tag;
 record Value(Path file, int line, String path, @Nullable Node node) {
   private static final Pattern NAME = Pattern.compile("[A-Za-z0-9][\\w.-]{0,63}");
 
-  static Value parse(Path file, Reader text) {
+  static Value parse(Path file, String text) {
     LoaderOptions options = new LoaderOptions();
     options.setMergeOnCompose(true);
     options.setMaxAliasesForCollections(10_000);
+    // Text that is pasted from a web page has no-break spaces, which YAML takes for letters.
+    StringReader yaml = new StringReader(text.replace('\u00a0', ' '));
     try {
-      return new Value(file, 1, "", new Yaml(options).compose(text));
+      return new Value(file, 1, "", new Yaml(options).compose(yaml));
     } catch (MarkedYAMLException e) {
       // The exception's own message quotes the line, which can hold a secret.
       Mark start = e.getContextMark();
@@ -53,9 +54,7 @@ record Value(Path file, int line, String path, @Nullable Node node) {
       throw new Value(file, e.getProblemMark().getLine() + 1, "", null)
           .error("not valid YAML: " + e.getProblem() + context);
     } catch (YAMLException e) {
-      boolean undecodable = e.getCause() instanceof CharacterCodingException;
-      throw new StartupException(
-          file + ": " + (undecodable ? "not UTF-8 text; save it as UTF-8" : e.getMessage()));
+      throw new StartupException(file + ": not valid YAML: " + e.getMessage());
     }
   }
 

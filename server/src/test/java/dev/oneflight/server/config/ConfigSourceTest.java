@@ -87,8 +87,9 @@ class ConfigSourceTest {
     assertThat(read(windows.getBytes(UTF_16LE), null)).isEqualTo(clean);
     assertThat(read(BANK.replace("max_wait: 3s", "Max-Wait: 3 S").getBytes(UTF_8), null))
         .isEqualTo(clean);
+    assertThat(read(BANK.replace(' ', '\u00a0').getBytes(UTF_8), null)).isEqualTo(clean);
     assertThatThrownBy(() -> read(BANK.getBytes(ISO_8859_1), null))
-        .hasMessageEndingWith("not UTF-8 text; save it as UTF-8");
+        .hasMessageContaining("not UTF-8 text; save it as UTF-8");
   }
 
   @Test
