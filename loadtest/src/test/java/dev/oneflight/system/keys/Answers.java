@@ -1,0 +1,98 @@
+package dev.oneflight.system.keys;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.oneflight.server.api.Apis;
+import dev.oneflight.server.api.Outcome;
+import dev.oneflight.server.api.Usage;
+import dev.oneflight.server.common.Clock;
+import dev.oneflight.server.common.Digest;
+import dev.oneflight.server.common.Header;
+import dev.oneflight.server.common.Partition;
+import dev.oneflight.server.config.Limits;
+import dev.oneflight.server.flight.Budget;
+import dev.oneflight.server.flight.Ending;
+import dev.oneflight.server.flight.Flight;
+import dev.oneflight.server.flight.FlightId;
+import dev.oneflight.server.flight.Head;
+import dev.oneflight.server.flight.Manifest;
+import dev.oneflight.server.idempotency.Key;
+import dev.oneflight.server.idempotency.KeyStore;
+import java.time.Duration;
+import java.util.List;
+
+/** Keys and ended flights, for tests of a store by itself. */
+final class Answers {
+  static final Budget BUDGET = new Budget(() -> Long.MAX_VALUE);
+  static final Digest REQUEST = Digest.of("request");
+  static final String DONE = "data: [DONE]\n\n";
+
+  private Answers() {}
+
+  static Key key(String tenant, String text) {
+    return Key.of(new Partition(tenant, ""), text);
+  }
+
+  static FlightId id(String name) {
+    return FlightId.fromHex(Digest.of(name).hex());
+  }
+
+  /** A stream of one event and the terminal one. It was led by the key of the same name. */
+  static Flight answer(String tenant, String name, String text) {
+    Manifest manifest =
+        new Manifest(
+            id(name),
+            new Partition(tenant, ""),
+            REQUEST,
+            Apis.CHAT,
+            "default",
+            "openai",
+            "model",
+            key(tenant, name).digest(),
+            1_700_000_000_000L);
+    Flight flight = new Flight(manifest, BUDGET, Clock.SYSTEM);
+    flight.head(new Head(200, List.of(new Header("content-type", "text/event-stream")), true));
+    flight.append(("data: " + text + "\n\n").getBytes(UTF_8));
+    flight.markTerminal();
+    flight.append(DONE.getBytes(UTF_8));
+    flight.end(
+        Ending.uncached(new Outcome(null, true, "model-1", new Usage(3, 5)), Clock.SYSTEM.nanos()));
+    return flight;
+  }
+
+  /** Takes a key through all three steps. */
+  static boolean settle(KeyStore store, Key key, Flight answer) {
+    store.reserve(key, REQUEST).join();
+    store.bind(key, null, answer.id()).join();
+    return store.settle(key, answer).join();
+  }
+
+  /** What a retry under the key is given. */
+  static String replay(KeyStore store, Key key) {
+    KeyStore.Binding binding = store.reserve(key, REQUEST).join();
+    return binding.settled()
+        ? text(store.load(binding.flight()).join().orElseThrow())
+        : "unsettled";
+  }
+
+  static String text(Flight flight) {
+    return new String(flight.log().bytes(0, flight.log().count()), UTF_8);
+  }
+
+  static Limits limits(Duration keyTtl, long size, long tenantSize) {
+    Limits base = Limits.DEFAULT;
+    return new Limits(
+        base.requestSize(),
+        base.jsonDepth(),
+        base.answerSize(),
+        base.providerConnect(),
+        base.providerSilence(),
+        base.providerCall(),
+        base.cacheSize(),
+        base.liveSize(),
+        base.readerStall(),
+        keyTtl,
+        size,
+        tenantSize);
+  }
+}

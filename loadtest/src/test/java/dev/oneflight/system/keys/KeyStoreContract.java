@@ -1,0 +1,230 @@
+package dev.oneflight.system.keys;
+
+import static dev.oneflight.system.keys.Answers.REQUEST;
+import static dev.oneflight.system.keys.Answers.answer;
+import static dev.oneflight.system.keys.Answers.id;
+import static dev.oneflight.system.keys.Answers.key;
+import static dev.oneflight.system.keys.Answers.replay;
+import static dev.oneflight.system.keys.Answers.settle;
+import static dev.oneflight.system.keys.Answers.text;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+import dev.oneflight.server.api.Usage;
+import dev.oneflight.server.common.Digest;
+import dev.oneflight.server.common.Failure;
+import dev.oneflight.server.common.Reason;
+import dev.oneflight.server.common.Refusal;
+import dev.oneflight.server.config.Limits;
+import dev.oneflight.server.flight.Flight;
+import dev.oneflight.server.idempotency.Key;
+import dev.oneflight.server.idempotency.KeyStore;
+import dev.oneflight.server.idempotency.KeyStore.Binding;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** What every store must do. */
+abstract class KeyStoreContract {
+  static final Duration DAY = Duration.ofDays(1);
+  static final Key JOB = key("red", "job");
+  static final Digest OTHER = Digest.of("another request");
+  static final Binding UNBOUND = new Binding(null, false);
+
+  volatile Limits limits = Limits.DEFAULT;
+  KeyStore store;
+
+  /** A store on this test's data. */
+  abstract KeyStore open();
+
+  /** Lets time pass until {@code check} holds, which it should after {@code time}. */
+  abstract void after(Duration time, Runnable check);
+
+  /** Puts the committed sample of format 1 where {@link #open} finds it. */
+  abstract void installSample() throws Exception;
+
+  @BeforeEach
+  void openStore() {
+    store = open();
+  }
+
+  @AfterEach
+  void closeStore() {
+    store.close();
+  }
+
+  void reopen() {
+    store.close();
+    store = open();
+  }
+
+  static Failure refused(CompletableFuture<?> step, Reason reason) {
+    Throwable thrown = catchThrowable(step::join);
+    assertThat(thrown).hasCauseInstanceOf(Refusal.class);
+    Failure failure = Refusal.failureOf(thrown);
+    assertThat(failure.reason()).as(failure.message()).isEqualTo(reason);
+    return failure;
+  }
+
+  @Test
+  void everyStepIsSafeToRepeatAndRefusesAnotherRequest() {
+    Flight answer = answer("red", "job", "hello");
+    for (int i = 0; i < 2; i++) {
+      assertThat(store.reserve(JOB, REQUEST).join()).isEqualTo(UNBOUND);
+      refused(store.reserve(JOB, OTHER), Reason.IDEMPOTENCY_CONFLICT);
+    }
+    for (int i = 0; i < 2; i++) {
+      Binding bound = new Binding(answer.id(), false);
+      assertThat(store.bind(JOB, null, answer.id()).join()).isEqualTo(bound);
+      refused(store.reserve(JOB, OTHER), Reason.IDEMPOTENCY_CONFLICT);
+      assertThat(store.reserve(JOB, REQUEST).join()).isEqualTo(bound);
+    }
+    for (int i = 0; i < 2; i++) {
+      assertThat(store.settle(JOB, answer).join()).isTrue();
+      refused(store.reserve(JOB, OTHER), Reason.IDEMPOTENCY_CONFLICT);
+      assertThat(store.reserve(JOB, REQUEST).join()).isEqualTo(new Binding(answer.id(), true));
+    }
+  }
+
+  @Test
+  void aLargeAnswerComesBackWholeAfterARestart() {
+    Flight answer = answer("red", "job", "é\0".repeat(500_000));
+    settle(store, JOB, answer);
+    reopen();
+
+    Flight loaded = store.load(answer.id()).join().orElseThrow();
+
+    assertThat(replay(store, JOB)).isEqualTo(text(answer));
+    assertThat(loaded.manifest()).isEqualTo(answer.manifest());
+    assertThat(loaded.head()).isEqualTo(answer.head());
+    assertThat(loaded.terminalOffset()).isEqualTo(answer.terminalOffset());
+    assertThat(loaded.ending().outcome()).isEqualTo(answer.ending().outcome());
+  }
+
+  @Test
+  void oneOfManyRivalsBinds() {
+    store.reserve(JOB, REQUEST).join();
+
+    List<CompletableFuture<Binding>> rivals =
+        IntStream.range(0, 200)
+            .parallel()
+            .mapToObj(i -> store.bind(JOB, null, id("f" + i)))
+            .toList();
+
+    assertThat(rivals.stream().map(CompletableFuture::join).distinct())
+        .containsExactly(store.reserve(JOB, REQUEST).join())
+        .doesNotContain(UNBOUND);
+  }
+
+  @Test
+  void aReplacedFlightCannotSettleAndASettledKeyNeverMoves() {
+    Flight stale = answer("red", "job", "stale");
+    Flight fresh = answer("red", "second", "fresh");
+    store.reserve(JOB, REQUEST).join();
+    store.bind(JOB, null, stale.id()).join();
+    store.bind(JOB, stale.id(), fresh.id()).join();
+
+    assertThat(store.settle(JOB, stale).join()).isFalse();
+    assertThat(store.settle(JOB, fresh).join()).isTrue();
+    assertThat(store.settle(JOB, stale).join()).isFalse();
+    assertThat(store.bind(JOB, fresh.id(), stale.id()).join())
+        .isEqualTo(new Binding(fresh.id(), true));
+    assertThat(replay(store, JOB)).isEqualTo(text(fresh));
+  }
+
+  @Test
+  void aStepWithNoRecordIsRetryable() {
+    refused(store.bind(JOB, null, id("job")), Reason.STORE_UNAVAILABLE);
+    refused(store.settle(JOB, answer("red", "job", "x")), Reason.STORE_UNAVAILABLE);
+  }
+
+  @Test
+  void aSavedAnswerLoadsWithoutAKey() {
+    Flight answer = answer("red", "job", "hello");
+    assertThat(store.load(answer.id()).join()).isEmpty();
+
+    store.save(answer).join();
+
+    assertThat(store.load(answer.id()).join().map(Answers::text)).contains(text(answer));
+  }
+
+  @Test
+  void keysThatShareAnAnswerPayForItOnce() {
+    limits = Answers.limits(DAY, 150_000, 150_000);
+    Flight answer = answer("red", "job", "x".repeat(100_000));
+
+    for (int i = 0; i < 20; i++) {
+      assertThat(settle(store, key("red", "k" + i), answer)).isTrue();
+    }
+
+    assertThat(replay(store, key("red", "k19"))).isEqualTo(text(answer));
+  }
+
+  @Test
+  void aFullStoreRefusesNewWorkAndStillReplays() {
+    limits = Answers.limits(DAY, 15_000, 10_000);
+    Flight red = answer("red", "job", "r".repeat(10_000));
+    store.reserve(key("red", "failed"), REQUEST).join();
+    assertThat(settle(store, JOB, red)).isTrue();
+
+    Failure own = refused(store.reserve(key("red", "next"), REQUEST), Reason.STORE_FULL);
+    refused(store.reserve(key("red", "failed"), REQUEST), Reason.STORE_FULL);
+    assertThat(settle(store, key("blue", "b"), answer("blue", "b", "b".repeat(5_000)))).isTrue();
+    Failure all = refused(store.reserve(key("green", "next"), REQUEST), Reason.STORE_FULL);
+
+    assertThat(own.message()).contains("limits.key_store_tenant_size");
+    assertThat(all.message()).contains("limits.key_store_size");
+    assertThat(all.retryable()).isTrue();
+    assertThat(replay(store, JOB)).isEqualTo(text(red));
+    refused(store.reserve(JOB, OTHER), Reason.IDEMPOTENCY_CONFLICT);
+
+    limits = Limits.DEFAULT;
+    assertThat(store.reserve(key("red", "next"), OTHER).join()).isEqualTo(UNBOUND);
+  }
+
+  @Test
+  void aNewProcessKnowsWhatIsUsed() {
+    limits = Answers.limits(DAY, 10_000, 10_000);
+    settle(store, JOB, answer("red", "job", "r".repeat(10_000)));
+
+    reopen();
+
+    after(
+        Duration.ZERO,
+        () -> refused(store.reserve(key("red", "next"), REQUEST), Reason.STORE_FULL));
+  }
+
+  @Test
+  void expiryFreesTheKeyAndItsRoomButNeverARunningCall() {
+    Duration ttl = Duration.ofMillis(200);
+    limits = Answers.limits(ttl, 10_000, 10_000);
+    Key running = key("red", "running");
+    store.reserve(running, REQUEST).join();
+    settle(store, JOB, answer("red", "job", "r".repeat(10_000)));
+
+    after(
+        ttl.plusMinutes(2),
+        () -> assertThat(store.reserve(JOB, OTHER)).succeedsWithin(DAY).isEqualTo(UNBOUND));
+
+    refused(store.reserve(running, OTHER), Reason.IDEMPOTENCY_CONFLICT);
+  }
+
+  @Test
+  void theSampleOfFormatOneStillReplays() throws Exception {
+    store.close();
+    installSample();
+    store = open();
+
+    assertThat(replay(store, JOB)).isEqualTo("data: héllo\n\n" + Answers.DONE);
+    assertThat(store.reserve(key("red", "running"), REQUEST).join())
+        .isEqualTo(new Binding(id("running"), false));
+    refused(store.reserve(JOB, OTHER), Reason.IDEMPOTENCY_CONFLICT);
+    Flight loaded = store.load(id("job")).join().orElseThrow();
+    assertThat(loaded.manifest()).isEqualTo(answer("red", "job", "").manifest());
+    assertThat(loaded.ending().outcome().usage()).isEqualTo(new Usage(3, 5));
+  }
+}

@@ -1,0 +1,151 @@
+package dev.oneflight.server.idempotency;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.oneflight.server.api.Apis;
+import dev.oneflight.server.api.Outcome;
+import dev.oneflight.server.api.Usage;
+import dev.oneflight.server.common.Clock;
+import dev.oneflight.server.common.Digest;
+import dev.oneflight.server.common.Failure;
+import dev.oneflight.server.common.Header;
+import dev.oneflight.server.common.Partition;
+import dev.oneflight.server.flight.Budget;
+import dev.oneflight.server.flight.Chunk;
+import dev.oneflight.server.flight.Ending;
+import dev.oneflight.server.flight.Flight;
+import dev.oneflight.server.flight.FlightId;
+import dev.oneflight.server.flight.Head;
+import dev.oneflight.server.flight.Manifest;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.stream.IntStream;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.constraints.IntRange;
+import net.jqwik.api.constraints.Size;
+import org.junit.jupiter.api.Test;
+
+class AnswerCodecTest {
+  private static final Manifest MANIFEST =
+      new Manifest(
+          FlightId.fromHex(Digest.of("id").hex()),
+          new Partition("red", "zoë"),
+          Digest.of("fingerprint"),
+          Apis.MESSAGES,
+          "faq",
+          "claude",
+          "model",
+          null,
+          17);
+  private static final Head HEAD = new Head(200, List.of(new Header("request-id", "r1")), true);
+  private static final Ending ENDING =
+      new Ending(
+          new Outcome(null, true, "model-1", new Usage(1L << 40, 2)),
+          0,
+          Duration.ofNanos(1234),
+          Duration.ofSeconds(30),
+          Duration.ofMinutes(5));
+
+  private final Budget budget = new Budget(() -> Long.MAX_VALUE);
+  private final AnswerCodec codec = codecAt(0, 1_000_000);
+
+  private record Still(long nanos, long epochMillis) implements Clock {
+    @Override
+    public Timer schedule(ScheduledExecutorService loop, long delayNanos, Runnable task) {
+      return Timer.NONE;
+    }
+  }
+
+  private AnswerCodec codecAt(long nanos, long epochMillis) {
+    return new AnswerCodec(Apis::byName, budget, new Still(nanos, epochMillis));
+  }
+
+  private Flight flight(List<Integer> sizes, int terminal) {
+    Flight flight = new Flight(MANIFEST, budget, Clock.SYSTEM);
+    flight.head(HEAD);
+    for (int i = 0; i < sizes.size(); i++) {
+      byte[] event = new byte[sizes.get(i)];
+      new Random(i).nextBytes(event);
+      if (i == terminal) {
+        flight.markTerminal();
+      }
+      flight.append(event);
+    }
+    flight.end(ENDING);
+    return flight;
+  }
+
+  private static List<Integer> starts(Flight flight) {
+    return IntStream.range(0, flight.log().count())
+        .mapToObj(flight.log()::chunk)
+        .map(Chunk::start)
+        .toList();
+  }
+
+  @Property(tries = 100, seed = "1")
+  void aLogKeepsItsBytesAndGainsNoBoundary(
+      @ForAll @Size(max = 12) List<@IntRange(min = 1, max = 80_000) Integer> sizes,
+      @ForAll @IntRange(max = 12) int terminal) {
+    Flight flight = flight(sizes, terminal);
+
+    Flight decoded = codec.decodeFlight(codec.encode(flight));
+
+    assertThat(decoded.log().bytes(0, decoded.log().count()))
+        .isEqualTo(flight.log().bytes(0, flight.log().count()));
+    assertThat(starts(decoded)).isSubsetOf(starts(flight));
+    assertThat(decoded.terminalOffset()).isEqualTo(flight.terminalOffset());
+    assertThat(decoded.manifest()).isEqualTo(MANIFEST);
+    assertThat(decoded.head()).isEqualTo(HEAD);
+    assertThat(decoded.ending()).isEqualTo(ENDING);
+  }
+
+  @Test
+  void smallChunksMergeUpToOneWriteAndNeverIntoTheTerminalEvent() {
+    Flight flight = flight(List.of(30_000, 30_000, 30_000, 10, 10, 10), 4);
+
+    assertThat(starts(codec.decodeFlight(codec.encode(flight)))).containsExactly(0, 60_000, 90_010);
+  }
+
+  @Test
+  void anEndingAgesByWallTimeAndIsNeverInTheFuture() {
+    byte[] value = codec.encode(ENDING);
+
+    assertThat(codecAt(77, 1_000_005).decodeEnding(value).nanos()).isEqualTo(77 - 5_000_000);
+    assertThat(codecAt(77, 999_000).decodeEnding(value).nanos()).isEqualTo(77);
+  }
+
+  @Test
+  void partsAndFailuresRoundTrip() {
+    Failure failure =
+        Failure.ofProvider(429, "busy", new byte[] {'{', '}'}).withRetryAfter(Duration.ofMillis(7));
+    Flight failed = new Flight(MANIFEST, budget, Clock.SYSTEM);
+    failed.end(Ending.uncached(Outcome.failed(failure), 0));
+
+    Flight decoded = codec.decodeFlight(codec.encode(failed));
+
+    assertThat(decoded.ending()).isEqualTo(failed.ending());
+    assertThat(decoded.head()).isNull();
+    assertThat(codec.decodeManifest(codec.encode(MANIFEST))).isEqualTo(MANIFEST);
+    assertThat(codec.decodeHead(codec.encode(HEAD))).isEqualTo(HEAD);
+  }
+
+  @Test
+  void anotherVersionOrACutValueIsUnreadableAndLeaksNothing() {
+    byte[] value = codec.encode(flight(List.of(20, 20), 1));
+    for (int length = 0; length < value.length; length++) {
+      byte[] cut = Arrays.copyOf(value, length);
+      assertThatThrownBy(() -> codec.decodeFlight(cut)).isInstanceOf(UnreadableException.class);
+    }
+    value[0] = 2;
+
+    assertThatThrownBy(() -> codec.decodeFlight(value))
+        .isInstanceOf(UnreadableException.class)
+        .hasMessageContaining("version 2");
+    assertThat(budget.used()).isZero();
+  }
+}
