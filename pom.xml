@@ -30,6 +30,8 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <grpc.version>1.85.1</grpc.version>
     <protobuf.version>4.36.2</protobuf.version>
+    <!-- Tests are short, so the optimising compiler would only take a core from them. -->
+    <test.jvm>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xmx2g</test.jvm>
   </properties>
 
   <dependencyManagement>
@@ -128,8 +130,7 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.5.6</version>
           <configuration>
-            <!-- Tests are short, so the optimising compiler would only take a core from them. -->
-            <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xmx2g</argLine>
+            <argLine>${test.jvm}</argLine>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
             <systemPropertyVariables>
               <oneflight.home>${maven.multiModuleProjectDirectory}</oneflight.home>
@@ -158,6 +159,28 @@
         </plugin>
       </plugins>
     </pluginManagement>
+    <plugins>
+      <!-- Tests named *IT run in "mvn verify", once the release archive exists. -->
+      <plugin>
+        <artifactId>maven-failsafe-plugin</artifactId>
+        <version>3.5.6</version>
+        <configuration>
+          <argLine>${test.jvm}</argLine>
+          <systemPropertyVariables>
+            <oneflight.home>${maven.multiModuleProjectDirectory}</oneflight.home>
+            <oneflight.archive>${maven.multiModuleProjectDirectory}/target/oneflight-${project.version}.tar.gz</oneflight.archive>
+          </systemPropertyVariables>
+        </configuration>
+        <executions>
+          <execution>
+            <goals>
+              <goal>integration-test</goal>
+              <goal>verify</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
   </build>
 
   <profiles>
