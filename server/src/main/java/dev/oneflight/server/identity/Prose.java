@@ -1,8 +1,13 @@
 package dev.oneflight.server.identity;
 
+import com.google.common.base.CharMatcher;
+import com.google.common.base.Splitter;
 import java.text.Normalizer;
+import java.util.BitSet;
+import java.util.List;
 import java.util.Locale;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Folds text that a person typed, in any language. Case and spacing can carry meaning in anything
@@ -17,63 +22,83 @@ final class Prose {
 
   private static final String CODE_SIGNS = "`{}[]<>=\\|_~^*@/\t";
 
-  /** Statements that need no sign of code. It runs on folded text. */
-  private static final Pattern STATEMENT =
-      Pattern.compile(
-          "\\b(?:select .{1,200} from|insert into|delete from|update \\S+ set|order by \\S+ (?:a|de)sc"
-              + "|(?:create|drop|alter|truncate) (?:table|index|view|database|schema)"
-              + "|sudo|git|npm|pip|grep|chmod|mkdir|curl|docker|kubectl"
-              + "|makefile|dockerfile|readme)\\b"
-              + "|^(?:select|import|def|class|cd|ls|rm|mv|cp|cat|echo) ");
+  /** Code that has no sign of code. Each starts with a whole word, and is matched once folded. */
+  private static final List<String> STATEMENTS =
+      Splitter.on(CharMatcher.anyOf("|\n"))
+          .splitToList(
+              """
+              select .{1,200} from|insert into|delete from|update \\S{1,64} set
+              create table|create index|create view|drop table|alter table|truncate table
+              sudo|git|npm|pip|grep|chmod|mkdir|curl|docker|kubectl|makefile|dockerfile|readme
+              ^select|^import|^def|^class|^cd|^ls|^rm|^mv|^cp|^cat|^echo\
+              """);
 
-  private static final Pattern STATEMENT_START =
-      Pattern.compile("\\A\\s*(?:-\\s|\\p{Alnum}+: .*\\R)");
+  private static final Pattern STATEMENT =
+      Pattern.compile("(?:" + String.join("|", STATEMENTS) + ")\\b");
+
+  /** The hashes of the statements' first words, so that the pattern is seldom tried. */
+  private static final BitSet FIRST_WORDS = new BitSet();
+
+  private static final int HASH_MASK = 0xffff;
+
+  /** A YAML list or mapping. */
+  private static final Pattern DATA = Pattern.compile("- |[\\p{Alnum}-]{1,64}:(?: [^\\n]*)?\\r?\\n");
+
+  static {
+    for (String statement : STATEMENTS) {
+      FIRST_WORDS.set(statement.replaceAll("\\^| .*", "").hashCode() & HASH_MASK);
+    }
+  }
 
   private Prose() {}
 
-  static boolean isProse(String text) {
-    return text.length() <= MAX_CHARS
-        && !hasSignOfCode(text)
-        && !STATEMENT_START.matcher(text).lookingAt()
-        && !STATEMENT.matcher(fold(text)).find();
-  }
-
-  /** Lower case, composed (NFC), with one space for each run of whitespace and none at the ends. */
-  static String fold(String text) {
-    StringBuilder spaced = new StringBuilder(text.length());
-    boolean gap = false;
-    for (int at = 0; at < text.length(); at++) {
-      char c = text.charAt(at);
-      if (isSpace(c)) {
-        gap = !spaced.isEmpty();
-      } else {
-        spaced.append(gap ? " " : "").append(c);
-        gap = false;
-      }
-    }
-    // A capital sigma has two small forms, and lower-casing U+0130 leaves its dot behind.
-    String lower = nfc(spaced).replace('\u0130', 'i').toLowerCase(Locale.ROOT);
-    return nfc(lower.replace('\u03c2', '\u03c3'));
-  }
-
-  private static boolean hasSignOfCode(String original) {
+  /**
+   * The text in lower case and composed (NFC), with one space for each run of whitespace and none
+   * at the ends. Null if it may not be prose.
+   */
+  static @Nullable String fold(String original) {
     String text = original.strip();
-    int marks = 0;
-    for (int at = 0; at < text.length(); at += Character.charCount(text.codePointAt(at))) {
-      int c = text.codePointAt(at);
-      int before = at == 0 ? ' ' : text.codePointBefore(at);
-      char after = at + 1 == text.length() ? '\n' : text.charAt(at + 1);
-      int type = Character.getType(c);
-      boolean mark = type == Character.NON_SPACING_MARK || type == Character.COMBINING_SPACING_MARK;
-      marks = mark ? marks + 1 : 0;
-      if (marks > MAX_MARKS || CODE_SIGNS.indexOf(c) >= 0 || isCodeBetween(before, c, after)) {
-        return true;
-      }
+    if (text.length() > MAX_CHARS || DATA.matcher(text).lookingAt()) {
+      return null;
     }
-    return false;
+    char[] chars = text.toCharArray();
+    int length = 0;
+    int marks = 0;
+    char before = ' ';
+    boolean ascii = true;
+    for (int at = 0; at < chars.length; at++) {
+      char c = chars[at];
+      if (c >= 'a' && c <= 'z') {
+        chars[length++] = c;
+        marks = 0;
+      } else {
+        marks = c > 0x7f && isMark(text, at) ? marks + 1 : 0;
+        char after = at + 1 < chars.length ? chars[at + 1] : '\n';
+        if (c != ' ' && (marks > MAX_MARKS || isCode(before, c, after))) {
+          return null;
+        }
+        ascii &= c <= 0x7f;
+        if (!isSpace(c)) {
+          chars[length++] = c >= 'A' && c <= 'Z' ? (char) (c + 'a' - 'A') : c;
+        } else if (!isSpace(before)) {
+          chars[length++] = ' ';
+        }
+      }
+      before = c;
+    }
+    String spaced = new String(chars, 0, length).strip();
+    String folded = ascii ? spaced : foldUnicode(spaced);
+    return hasStatement(folded) ? null : folded;
   }
 
-  private static boolean isCodeBetween(int before, int c, char after) {
+  /** Lower-casing U+0130 leaves its dot behind, and a capital sigma has two small forms. */
+  private static String foldUnicode(String text) {
+    String composed = Normalizer.normalize(text, Normalizer.Form.NFC);
+    String lower = composed.replace('İ', 'i').replace('Σ', 'σ').toLowerCase(Locale.ROOT);
+    return Normalizer.normalize(lower.replace('ς', 'σ'), Normalizer.Form.NFC);
+  }
+
+  private static boolean isCode(char before, char c, char after) {
     return switch (c) {
       // A file or host name, a member, a variable, a colour.
       case '.', ':', '$', '#', '%' ->
@@ -82,24 +107,55 @@ final class Prose {
       case '(' -> isAsciiLetter(before) || after == ')';
       // A flag.
       case '-' -> (isSpace(before) || before == '-') && isAsciiLetter(after);
-      case ';' -> isAsciiLetter(before) || before == ')' ? after == '\n' || after == '\r' : false;
+      // The end of a statement. Greek asks questions with this sign.
+      case ';' -> before <= 0x7f && (after == '\n' || after == '\r');
       case '&', '+' -> after == c;
       // Indentation.
       case '\n' -> after == ' ';
-      // camelCase.
-      default -> c >= 'A' && c <= 'Z' && before >= 'a' && before <= 'z';
+      default ->
+          c >= 'A' && c <= 'Z'
+              ? before >= 'a' && before <= 'z' // camelCase
+              : c <= 0x7f && CODE_SIGNS.indexOf(c) >= 0;
     };
   }
 
-  private static boolean isAsciiLetter(int c) {
+  private static boolean hasStatement(String folded) {
+    int start = 0;
+    int hash = 0;
+    for (int at = 0; at <= folded.length(); at++) {
+      char c = at < folded.length() ? folded.charAt(at) : ' ';
+      if (c >= 'a') {
+        hash = hash * 31 + c;
+        continue;
+      }
+      if (FIRST_WORDS.get(hash & HASH_MASK)
+          && STATEMENT
+              .matcher(folded)
+              .region(start, folded.length())
+              .useAnchoringBounds(false)
+              .lookingAt()) {
+        return true;
+      }
+      start = at + 1;
+      hash = 0;
+    }
+    return false;
+  }
+
+  private static boolean isMark(String text, int at) {
+    int codePoint =
+        at > 0 && Character.isLowSurrogate(text.charAt(at))
+            ? text.codePointAt(at - 1)
+            : text.codePointAt(at);
+    int type = Character.getType(codePoint);
+    return type == Character.NON_SPACING_MARK || type == Character.COMBINING_SPACING_MARK;
+  }
+
+  private static boolean isAsciiLetter(char c) {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
   }
 
-  private static boolean isSpace(int c) {
-    return Character.isWhitespace(c) || Character.isSpaceChar(c);
-  }
-
-  private static String nfc(CharSequence text) {
-    return Normalizer.normalize(text, Normalizer.Form.NFC);
+  private static boolean isSpace(char c) {
+    return c <= 0x7f ? c == ' ' || (c >= '\t' && c <= '\r') : Character.isSpaceChar(c);
   }
 }

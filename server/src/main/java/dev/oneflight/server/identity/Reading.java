@@ -4,7 +4,7 @@ import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
 import dev.oneflight.server.api.Grammar;
 import java.io.IOException;
-import java.util.BitSet;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,7 +15,7 @@ class Reading implements Canonical.Visitor {
   private static final int MODEL_CHARS = 256;
 
   private final Grammar grammar;
-  private final BitSet prose;
+  private final Map<Integer, String> prose;
   private String field = "";
   private String model = "";
   private boolean stream;
@@ -23,8 +23,8 @@ class Reading implements Canonical.Visitor {
   private boolean seeded;
   private boolean sideEffects;
 
-  /** Takes the byte offsets of the strings to fold. */
-  Reading(Grammar grammar, BitSet prose) {
+  /** Takes the folded texts, by the byte offset of the string that each stands for. */
+  Reading(Grammar grammar, Map<Integer, String> prose) {
     this.grammar = grammar;
     this.prose = prose;
   }
@@ -62,9 +62,7 @@ class Reading implements Canonical.Visitor {
 
   @Override
   public final @Nullable String rewrite(JsonParser parser) throws IOException {
-    return !prose.isEmpty() && prose.get(UserText.offset(parser))
-        ? Prose.fold(parser.getText())
-        : null;
+    return prose.isEmpty() ? null : prose.get(UserText.offset(parser));
   }
 
   private void topLevel(JsonParser parser, JsonToken token) throws IOException {

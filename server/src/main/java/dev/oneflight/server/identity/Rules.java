@@ -4,8 +4,8 @@ import dev.oneflight.server.api.Api;
 import dev.oneflight.server.common.Digest;
 import dev.oneflight.server.config.Policy;
 import java.util.ArrayList;
-import java.util.BitSet;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 
 /**
@@ -23,7 +23,6 @@ record Rules(Shape shape, String proseField, Digest digest) {
   static Rules of(Api api, Policy policy) {
     List<String> dropped =
         Stream.concat(NOISE.stream(), policy.ignore().stream())
-            .filter(path -> !Shape.changesDelivery(path))
             .filter(path -> !api.grammar().echoed().contains(Shape.topField(path)))
             .distinct()
             .sorted()
@@ -37,8 +36,8 @@ record Rules(Shape shape, String proseField, Digest digest) {
         Digest.of(parts.toArray(String[]::new)));
   }
 
-  /** The byte offsets of the strings in {@code body} that are folded. */
-  BitSet prose(byte[] body) {
-    return proseField.isEmpty() ? new BitSet(0) : UserText.prose(body, proseField);
+  /** The folded texts of {@code body}, by the byte offset of the string that each stands for. */
+  Map<Integer, String> prose(byte[] body) {
+    return proseField.isEmpty() ? Map.of() : UserText.prose(body, proseField);
   }
 }

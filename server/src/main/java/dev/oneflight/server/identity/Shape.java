@@ -4,18 +4,15 @@ import com.google.common.base.Splitter;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
  * What to do at each place in a body: a tree of paths. A path is dotted keys, with "[]" for every
  * item of an array. Once built, it never changes.
  */
-public final class Shape {
+final class Shape {
   /** Any place that no path names: everything there counts, order too. */
   static final Shape PLAIN = new Shape();
-
-  private static final Pattern STEP = Pattern.compile("[^.\\[\\]*\\s]+(\\[])*");
 
   private final Map<String, Shape> members = new HashMap<>();
   private @Nullable Shape items;
@@ -36,23 +33,6 @@ public final class Shape {
     envelopes.forEach(path -> root.grow(path).envelope = true);
     dropped.forEach(path -> root.grow(path).dropped = true);
     return root;
-  }
-
-  /** Throws IllegalArgumentException, saying why, if a policy cannot ignore {@code path}. */
-  public static void checkPath(String path) {
-    if (path.endsWith("]")
-        || !Splitter.on('.').splitToStream(path).allMatch(STEP.asMatchPredicate())) {
-      throw new IllegalArgumentException(
-          "'" + path + "' is not a path such as user, metadata.session or messages[].name");
-    }
-    if (changesDelivery(path)) {
-      throw new IllegalArgumentException(
-          "'" + path + "' cannot be ignored: it changes the bytes that a caller gets");
-    }
-  }
-
-  static boolean changesDelivery(String path) {
-    return topField(path).equals("stream") || topField(path).equals("stream_options");
   }
 
   /** The first key of a path. */

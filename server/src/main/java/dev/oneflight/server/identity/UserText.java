@@ -5,9 +5,8 @@ import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import java.io.IOException;
-import java.util.ArrayList;
-import java.util.BitSet;
-import java.util.List;
+import java.util.HashMap;
+import java.util.Map;
 
 /**
  * Finds the user messages that are prose. It is a pass of its own because a message's role can come
@@ -20,17 +19,20 @@ final class UserText {
           .streamReadConstraints(StreamReadConstraints.builder().maxStringLength(1 << 20).build())
           .build();
 
+  /** Later texts stay exact, so that a body of tiny messages cannot fill the heap. */
+  private static final int MAX_TEXTS = 4096;
+
   private final JsonParser parser;
-  private final BitSet found = new BitSet();
-  private final List<Integer> texts = new ArrayList<>();
-  private boolean allProse;
+  private final Map<Integer, String> found = new HashMap<>();
+  private Map<Integer, String> texts = new HashMap<>();
+  private boolean allProse = true;
 
   private UserText(JsonParser parser) {
     this.parser = parser;
   }
 
-  /** The byte offsets of the strings to fold, in the top-level field {@code turns}. */
-  static BitSet prose(byte[] body, String turns) {
+  /** The folded texts of the top-level field {@code turns}, by their byte offset in the body. */
+  static Map<Integer, String> prose(byte[] body, String turns) {
     try (JsonParser parser = JSON.createParser(body)) {
       UserText search = new UserText(parser);
       parser.nextToken();
@@ -46,7 +48,7 @@ final class UserText {
       return search.found;
     } catch (IOException e) {
       // A huge text leaves the whole request exact. Bad JSON is refused by the pass that follows.
-      return new BitSet();
+      return Map.of();
     }
   }
 
@@ -56,7 +58,8 @@ final class UserText {
 
   private void turns() throws IOException {
     if (parser.hasToken(JsonToken.VALUE_STRING)) {
-      found.set(offset(parser), Prose.isProse(parser.getText()));
+      text();
+      found.putAll(texts);
     } else if (parser.hasToken(JsonToken.START_ARRAY)) {
       while (parser.nextToken() == JsonToken.START_OBJECT) {
         message();
@@ -65,7 +68,7 @@ final class UserText {
   }
 
   private void message() throws IOException {
-    texts.clear();
+    texts = new HashMap<>();
     allProse = true;
     boolean user = true;
     boolean hasRole = false;
@@ -85,7 +88,7 @@ final class UserText {
       parser.skipChildren();
     }
     if (hasRole && user && allProse) {
-      texts.forEach(found::set);
+      found.putAll(texts);
     }
   }
 
@@ -107,8 +110,13 @@ final class UserText {
 
   private void text() throws IOException {
     if (allProse && parser.hasToken(JsonToken.VALUE_STRING)) {
-      texts.add(offset(parser));
-      allProse = Prose.isProse(parser.getText());
+      int offset = offset(parser);
+      String folded = found.size() + texts.size() < MAX_TEXTS ? Prose.fold(parser.getText()) : null;
+      if (folded == null) {
+        allProse = false;
+      } else {
+        texts.put(offset, folded);
+      }
     }
   }
 }

@@ -1,0 +1,132 @@
+package dev.oneflight.server.analysis;
+
+import com.google.common.collect.Comparators;
+import dev.oneflight.server.config.Policy;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.Comparator;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * Plays a log's requests in time order against the server's rule: a request is saved if one with
+ * its fingerprint is still running, or ended less than a TTL ago. Hits do not extend the TTL.
+ */
+final class Replay {
+  private static final int GROUPS_SHOWN = 5;
+
+  private final Traffic traffic;
+  private final long[] times;
+  private final long[] latencies;
+  private final long[] tokens;
+  private final long totalTokens;
+  private final int[] timeOrder;
+
+  /** Takes each request's time and latency in milliseconds, none unknown. */
+  Replay(Traffic traffic, long[] times, long[] latencies) {
+    this.traffic = traffic;
+    this.times = times;
+    this.latencies = latencies;
+    this.tokens = traffic.tokens.build().toArray();
+    this.totalTokens = Arrays.stream(tokens).sum();
+    int[] ranks = ranks(times);
+    this.timeOrder =
+        IntStream.range(0, times.length)
+            .mapToLong(request -> (long) ranks[request] << 32 | request)
+            .sorted()
+            .mapToInt(key -> (int) key)
+            .toArray();
+  }
+
+  long totalTokens() {
+    return totalTokens;
+  }
+
+  Report.PolicyResult result(Traffic.Keys keys, List<Duration> ttls) {
+    Policy policy = keys.policy;
+    int[] groups = ranks(keys.fingerprints.build().toArray());
+    int[] sizes = new int[groups.length];
+    int duplicates = 0;
+    for (int group : groups) {
+      duplicates += sizes[group]++ == 0 ? 0 : 1;
+    }
+    BitSet saved = saved(keys, groups, policy.ttl());
+    return new Report.PolicyResult(
+        policy.name(),
+        duplicates,
+        percent(duplicates, groups.length),
+        keys.unshared,
+        saving(policy.ttl(), saved),
+        Stream.concat(ttls.stream(), Stream.of(policy.ttl()))
+            .distinct()
+            .sorted()
+            .map(ttl -> saving(ttl, saved(keys, groups, ttl)))
+            .toList(),
+        largestGroups(groups, sizes, saved));
+  }
+
+  private BitSet saved(Traffic.Keys keys, int[] groups, Duration ttl) {
+    long kept = Math.round(ttl.toMillis() * (1 + keys.policy.ttlJitter() / 2));
+    long[] goodUntil = new long[groups.length];
+    Arrays.fill(goodUntil, Long.MIN_VALUE);
+    BitSet saved = new BitSet();
+    for (int request : timeOrder) {
+      if (!keys.shared.get(request)) {
+        continue;
+      }
+      if (times[request] < goodUntil[groups[request]]) {
+        saved.set(request);
+      } else {
+        goodUntil[groups[request]] = times[request] + latencies[request] + kept;
+      }
+    }
+    return saved;
+  }
+
+  private Report.Saving saving(Duration ttl, BitSet saved) {
+    long savedTokens = saved.stream().mapToLong(request -> tokens[request]).sum();
+    return new Report.Saving(
+        ttl.toMillis() / 1000.0,
+        saved.cardinality(),
+        percent(saved.cardinality(), times.length),
+        savedTokens,
+        percent(savedTokens, totalTokens));
+  }
+
+  private List<Report.Group> largestGroups(int[] groups, int[] sizes, BitSet saved) {
+    int[] savedIn = new int[groups.length];
+    saved.stream().forEach(request -> savedIn[groups[request]]++);
+    int[] first = new int[groups.length];
+    for (int request = groups.length - 1; request >= 0; request--) {
+      first[groups[request]] = request;
+    }
+    long[] lines = traffic.lines.build().toArray();
+    return IntStream.range(0, sizes.length)
+        .filter(group -> sizes[group] > 1)
+        .mapToObj(
+            group ->
+                new Report.Group(
+                    sizes[group],
+                    savedIn[group],
+                    lines[first[group]],
+                    traffic.models.get(first[group])))
+        .collect(
+            Comparators.least(
+                GROUPS_SHOWN,
+                Comparator.comparingInt((Report.Group group) -> -group.requests())
+                    .thenComparingLong(Report.Group::firstLine)));
+  }
+
+  /** For each value a number below their count, equal for equal values and in the same order. */
+  private static int[] ranks(long[] values) {
+    long[] sorted = values.clone();
+    Arrays.sort(sorted);
+    return Arrays.stream(values).mapToInt(value -> Arrays.binarySearch(sorted, value)).toArray();
+  }
+
+  private static double percent(long part, long whole) {
+    return whole == 0 ? 0 : Math.round(10_000.0 * part / whole) / 100.0;
+  }
+}

@@ -1,0 +1,56 @@
+package dev.oneflight.server.analysis;
+
+import dev.oneflight.server.common.Refusal;
+import java.math.BigDecimal;
+import java.time.DateTimeException;
+import java.time.Instant;
+import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
+import java.time.format.DateTimeFormatterBuilder;
+import java.util.Locale;
+import java.util.regex.Pattern;
+
+/** Reads the times that logs hold. A form whose day and month could be swapped is refused. */
+final class Times {
+  private static final Pattern EPOCH = Pattern.compile("\\d{1,19}(\\.\\d{1,18})?([eE]\\+?[01]?\\d)?");
+  private static final DateTimeFormatter ISO =
+      new DateTimeFormatterBuilder()
+          .parseCaseInsensitive()
+          .appendPattern("uuuu-MM-dd['T'][ ]")
+          .append(DateTimeFormatter.ISO_LOCAL_TIME)
+          .appendPattern("[ ]['UTC']")
+          .parseLenient()
+          .optionalStart()
+          .appendOffset("+HH", "Z")
+          .toFormatter(Locale.ROOT)
+          .withZone(ZoneOffset.UTC);
+  private static final DateTimeFormatter ACCESS_LOG =
+      DateTimeFormatter.ofPattern("dd/MMM/uuuu:HH:mm:ss Z", Locale.US);
+
+  /** In seconds this is the year 5138, and in milliseconds 1973: it tells the units apart. */
+  private static final BigDecimal NEXT_UNIT = BigDecimal.TEN.pow(11);
+
+  private Times() {}
+
+  /** Epoch milliseconds. A time with no zone is taken as UTC. */
+  static long millis(String original) {
+    String text = original.strip();
+    try {
+      if (EPOCH.matcher(text).matches()) {
+        BigDecimal time = new BigDecimal(text);
+        while (time.compareTo(NEXT_UNIT) >= 0) {
+          time = time.movePointLeft(3);
+        }
+        return time.movePointRight(3).longValue();
+      }
+      if (text.indexOf('-') == 4) {
+        return ISO.parse(text.replace(',', '.'), Instant::from).toEpochMilli();
+      }
+      DateTimeFormatter form =
+          text.indexOf('/') > 0 ? ACCESS_LOG : DateTimeFormatter.RFC_1123_DATE_TIME;
+      return form.parse(text, Instant::from).toEpochMilli();
+    } catch (DateTimeException | ArithmeticException e) {
+      throw Refusal.invalid("the time is not ISO 8601 (2026-01-31T09:30:00Z) or an epoch number");
+    }
+  }
+}
