@@ -2,6 +2,8 @@ package dev.oneflight.loadtest.bench;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.util.UUID;
+
 /** What the instant upstream can answer, about 1 KiB each. A request's credential picks one. */
 enum Answer {
   CHAT("/v1/chat/completions", chat()),
@@ -29,6 +31,9 @@ enum Answer {
       "model":"bench","usage":{"prompt_tokens":250,"total_tokens":250}}"""
           .formatted("0.01234567,-0.0765432,".repeat(40)));
 
+  /** Random, because LiteLLM takes one of these keys as its master key. */
+  private static final String KEY_PREFIX = "sk-" + UUID.randomUUID() + "-";
+
   final String path;
   final String body;
 
@@ -38,7 +43,7 @@ enum Answer {
   }
 
   String key() {
-    return "bench-" + name();
+    return KEY_PREFIX + name();
   }
 
   /** The value of the Authorization header that gets this answer. */

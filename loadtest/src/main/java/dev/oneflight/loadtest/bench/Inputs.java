@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.google.common.base.Splitter;
+import com.google.common.base.Utf8;
 import java.io.UncheckedIOException;
 import java.util.Base64;
 import java.util.List;
@@ -51,12 +52,15 @@ final class Inputs {
     return Stream.generate(body).limit(64).toList();
   }
 
-  /** A system and a user message, about {@code size} bytes in all, with a mark in the latter. */
+  /** A system and a user message, {@code size} bytes in all, with a mark in the latter. */
   String chat(int size, String mark) {
     ObjectNode body = request().put("temperature", 0);
     ArrayNode messages = body.putArray("messages");
     message(messages, "system", text(100));
-    message(messages, "user", text((size - 270) * 15 / 16) + mark);
+    String question = text((size - 300) * 15 / 16) + mark;
+    ObjectNode user = message(messages, "user", question);
+    int missing = Math.max(0, size - Utf8.encodedLength(body.toString()));
+    user.put("content", question + " please".repeat(missing).substring(0, missing));
     return body.toString();
   }
 

@@ -17,7 +17,6 @@ final class RequestRows {
   private RequestRows() {}
 
   static List<Row> rows() {
-    Target twiceBoth = atLeast(2, VARNISH).and(atLeast(2, NGINX));
     return List.of(
         new Row(
             "hit-http",
@@ -31,9 +30,19 @@ final class RequestRows {
             UNIT,
             atLeast(2, VARNISH),
             RequestRows::grpcHit),
-        new Row("hit-16k", "Cache hit, 16 KiB prompt", UNIT, twiceBoth, bench -> large(bench, 16)),
         new Row(
-            "hit-256k", "Cache hit, 256 KiB prompt", UNIT, twiceBoth, bench -> large(bench, 256)),
+            "hit-16k",
+            "Cache hit, 16 KiB prompt",
+            UNIT,
+            atLeast(2, VARNISH).and(atLeast(2, NGINX)),
+            bench -> bench.compare(besideCaches(bench, hits(bench, 16), 16))),
+        new Row(
+            "hit-256k",
+            "Cache hit, 256 KiB prompt",
+            UNIT,
+            atLeast(2, VARNISH),
+            // nginx gives no hit on a key over 64 KiB.
+            bench -> besideVarnish(bench, bench.nodes().solo(), hits(bench, 256))),
         new Row(
             "unique",
             "Unique request, 1 KiB",
@@ -101,10 +110,6 @@ final class RequestRows {
     figures.replaceAll((name, millis) -> millis - direct);
     bench.note(Result.format(direct) + " ms with " + none);
     return figures;
-  }
-
-  private static Map<String, Double> large(Bench bench, int kib) throws Exception {
-    return bench.compare(besideCaches(bench, hits(bench, kib), kib));
   }
 
   private static List<Contender> besideCaches(Bench bench, Work work, int kib) throws Exception {

@@ -7,5 +7,6 @@ litellm_settings:
   telemetry: false
   num_retries: 0
 general_settings:
+  master_key: "{{key}}"
   disable_spend_logs: true
   disable_error_logs: true
