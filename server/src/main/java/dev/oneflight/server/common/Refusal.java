@@ -24,8 +24,13 @@ public final class Refusal extends RuntimeException {
     if (cause instanceof Refusal refusal) {
       return refusal.failure;
     }
-    LoggerFactory.getLogger(Refusal.class).error("Unexpected error", thrown);
+    log(thrown);
     return Failure.of(Reason.INTERNAL, "Oneflight hit an unexpected error; its log has the cause");
+  }
+
+  /** Logs a bug. */
+  public static void log(Throwable bug) {
+    LoggerFactory.getLogger(Refusal.class).error("Unexpected error", bug);
   }
 
   public Failure failure() {

@@ -85,6 +85,18 @@ public final class Flight {
     return ending;
   }
 
+  /** Null while the flight runs, and for an answer. */
+  public @Nullable Failure failure() {
+    Ending how = ending;
+    return how == null ? null : how.outcome().failure();
+  }
+
+  /** Whether it ended for want of a leader, so that another flight can take its place. */
+  public boolean isLost() {
+    Failure failure = failure();
+    return failure != null && failure.reason() == Reason.LEADER_LOST;
+  }
+
   /** Where the terminal event's chunk starts; Integer.MAX_VALUE if there is none yet. */
   public int terminalOffset() {
     return terminalOffset;
@@ -214,6 +226,11 @@ public final class Flight {
       int seen = holdsEver;
       lingering = clock.schedule(running.loop, running.linger.toNanos(), () -> abandon(seen));
     }
+  }
+
+  /** What fills it, while it runs. */
+  public synchronized @Nullable Source source() {
+    return running == null ? null : running.source;
   }
 
   /** How many hold it now. */

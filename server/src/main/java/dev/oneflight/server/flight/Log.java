@@ -1,5 +1,6 @@
 package dev.oneflight.server.flight;
 
+import java.nio.ByteBuffer;
 import java.util.Arrays;
 
 /**
@@ -34,7 +35,7 @@ public final class Log {
   }
 
   /** The index of the chunk that holds {@code offset}, or {@link #count} at the end. */
-  int indexOf(int offset) {
+  public int indexOf(int offset) {
     int low = 0;
     int high = count;
     while (low < high) {
@@ -60,5 +61,16 @@ public final class Log {
       System.arraycopy(chunk.bytes(), 0, all, chunk.start() - start, chunk.bytes().length);
     }
     return all;
+  }
+
+  /** Fills {@code out} with the bytes from {@code offset} on, of which there must be enough. */
+  public void copyTo(ByteBuffer out, int offset) {
+    int at = offset;
+    for (int index = indexOf(at); out.hasRemaining(); index++) {
+      Chunk chunk = chunk(index);
+      int length = Math.min(out.remaining(), chunk.end() - at);
+      out.put(chunk.bytes(), at - chunk.start(), length);
+      at += length;
+    }
   }
 }

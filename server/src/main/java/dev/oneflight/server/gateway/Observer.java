@@ -3,6 +3,7 @@ package dev.oneflight.server.gateway;
 import dev.oneflight.server.api.Outcome;
 import dev.oneflight.server.common.Failure;
 import dev.oneflight.server.flight.Flight;
+import dev.oneflight.server.flight.Head;
 import org.jspecify.annotations.Nullable;
 
 /** Hears what the gateway does. Called on event loops, so it must be quick and thread-safe. */
@@ -34,7 +35,8 @@ public interface Observer {
   /**
    * A provider call is over: once for each {@link #providerCalled}, before the flight ends.
    *
+   * @param head that call's own; null if none came
    * @param outcome null if the call was cancelled, so that what it cost is unknown
    */
-  void providerEnded(Flight flight, @Nullable Outcome outcome);
+  void providerEnded(Flight flight, Cause cause, @Nullable Head head, @Nullable Outcome outcome);
 }

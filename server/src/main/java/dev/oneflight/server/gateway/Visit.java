@@ -35,6 +35,9 @@ public interface Visit {
 
   @Nullable AnswerSource source();
 
+  /** Whether this call has started a provider call, even if it then moved to another flight. */
+  boolean led();
+
   /** The time from its arrival to its first output, or to now if it has had none. */
   long waitedNanos();
 

@@ -6,6 +6,7 @@ import dev.oneflight.server.common.Failure;
 import dev.oneflight.server.config.Config;
 import dev.oneflight.server.config.Settings;
 import dev.oneflight.server.flight.Flight;
+import dev.oneflight.server.flight.Head;
 import dev.oneflight.server.gateway.Gauges;
 import dev.oneflight.server.gateway.Observer;
 import dev.oneflight.server.gateway.Visit;
@@ -64,12 +65,11 @@ public final class Telemetry implements Observer, AutoCloseable {
   }
 
   @Override
-  public void providerEnded(Flight flight, @Nullable Outcome outcome) {
+  public void providerEnded(
+      Flight flight, Cause cause, @Nullable Head head, @Nullable Outcome outcome) {
     meter.providerEnded(flight.manifest(), outcome);
     if (ledger != null) {
-      ledger.add(
-          Line.Call.of(
-              clock.epochMillis(), flight.manifest(), Cause.FIRST, flight.head(), outcome));
+      ledger.add(Line.Call.of(clock.epochMillis(), flight.manifest(), cause, head, outcome));
     }
   }
 

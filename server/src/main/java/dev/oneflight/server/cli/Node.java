@@ -1,0 +1,233 @@
+package dev.oneflight.server.cli;
+
+
+import com.google.common.base.Throwables;
+import com.google.common.util.concurrent.Uninterruptibles;
+import dev.oneflight.server.common.BufferedRandom;
+import dev.oneflight.server.common.Clock;
+import dev.oneflight.server.common.StartupException;
+import dev.oneflight.server.config.Config;
+import dev.oneflight.server.config.Limits;
+import dev.oneflight.server.config.Settings;
+import dev.oneflight.server.flight.Budget;
+import dev.oneflight.server.flight.Coordinator;
+import dev.oneflight.server.flight.FlightTable;
+import dev.oneflight.server.flight.Marks;
+import dev.oneflight.server.flight.Solo;
+import dev.oneflight.server.gateway.Gateway;
+import dev.oneflight.server.gateway.Parts;
+import dev.oneflight.server.grpc.GrpcDoor;
+import dev.oneflight.server.http.HttpDoor;
+import dev.oneflight.server.idempotency.KeyStore;
+import dev.oneflight.server.idempotency.SqliteKeyStore;
+import dev.oneflight.server.identity.Identifier;
+import dev.oneflight.server.net.Loops;
+import dev.oneflight.server.net.ServerTls;
+import dev.oneflight.server.observe.ClusterState;
+import dev.oneflight.server.observe.Telemetry;
+import dev.oneflight.server.redis.Redis;
+import dev.oneflight.server.redis.RedisCoordinator;
+import dev.oneflight.server.redis.RedisKeyStore;
+import dev.oneflight.server.upstream.ProviderClient;
+import io.grpc.netty.GrpcSslContexts;
+import io.netty.handler.ssl.SslContext;
+import io.netty.handler.ssl.SslContextBuilder;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/** One running server: every part, wired together, and closed in the reverse order. */
+public final class Node implements AutoCloseable {
+  private static final Duration POLL = Duration.ofMillis(20);
+
+  /** How long a draining node must stay idle, for requests already on their way to it. */
+  private static final Duration QUIET = Duration.ofMillis(200);
+
+  private final Settings settings;
+  private final Deque<Runnable> closers;
+  private final Gateway gateway;
+  private final GrpcDoor grpc;
+  private final HttpDoor http;
+  private final int adminPort;
+
+  private volatile @Nullable FlightTable table;
+  private volatile boolean ready;
+
+  /** Starts serving. Throws a start-up error for what the operator must fix. */
+  public static Node start(
+      Settings settings, Supplier<Config> config, Map<String, String> env, Clock clock) {
+    Deque<Runnable> closers = new ArrayDeque<>();
+    try {
+      return new Node(settings, config, env, clock, closers);
+    } catch (RuntimeException e) {
+      closers.forEach(Runnable::run);
+      throw e;
+    }
+  }
+
+  private Node(
+      Settings settings,
+      Supplier<Config> config,
+      Map<String, String> env,
+      Clock clock,
+      Deque<Runnable> closers) {
+    this.settings = settings;
+    this.closers = closers;
+    Supplier<Limits> limits = () -> config.get().limits();
+    Telemetry telemetry = new Telemetry(settings, config, clock);
+    closers.push(telemetry::close);
+    Loops loops = new Loops();
+    closers.push(loops::close);
+    ScheduledExecutorService workers =
+        Executors.newScheduledThreadPool(
+            Runtime.getRuntime().availableProcessors(),
+            new DefaultThreadFactory("oneflight-work", true));
+    closers.push(workers::shutdownNow);
+    ProviderClient providers = new ProviderClient(loops, workers, env, clock);
+    closers.push(providers::close);
+
+    Budget budget = new Budget(() -> limits.get().liveSize());
+    Marks marks = new Marks(clock);
+    Solo solo = new Solo(marks, clock);
+    Coordinator coordinator = solo;
+    KeyStore keys;
+    ClusterState cluster = null;
+    if (settings.redis() == null) {
+      keys = SqliteKeyStore.open(settings.dataDir(), limits, budget, clock);
+    } else {
+      Redis redis = Redis.connect(settings.redis());
+      closers.push(redis::close);
+      RedisCoordinator shared =
+          new RedisCoordinator(redis, solo, marks, budget, clock, this::forgetAnswers);
+      closers.push(shared::close);
+      coordinator = shared;
+      keys = new RedisKeyStore(redis, limits, budget, clock);
+      cluster = new ClusterState(redis::isUp, shared::leasesLost);
+    }
+    closers.push(keys::close);
+    FlightTable flights = new FlightTable(coordinator, limits.get().cacheSize(), clock);
+    table = flights;
+    gateway =
+        new Gateway(
+            new Parts(
+                config,
+                new Identifier(),
+                flights,
+                coordinator,
+                marks,
+                keys,
+                providers,
+                budget,
+                telemetry,
+                workers,
+                clock,
+                new BufferedRandom()));
+    workers.scheduleWithFixedDelay(gateway::tidy, 1, 1, TimeUnit.SECONDS);
+    workers.scheduleWithFixedDelay(solo::expire, 1, 1, TimeUnit.SECONDS);
+
+    http =
+        listen(
+            "HTTP",
+            settings.httpPort(),
+            at -> new HttpDoor(at, tls(b -> b), gateway, providers, loops));
+    closers.push(http::stopListening);
+    grpc =
+        listen(
+            "gRPC",
+            settings.grpcPort(),
+            at -> new GrpcDoor(at, tls(GrpcSslContexts::configure), gateway, loops));
+    closers.push(grpc::stop);
+    // Twice: ending a flight wakes its readers, and they then write.
+    closers.push(loops::flush);
+    closers.push(loops::flush);
+    closers.push(gateway::close);
+    adminPort = telemetry.serve(gateway, () -> ready, cluster);
+    ready = true;
+    config.get().upstreams().forEach(upstream -> providers.probe(upstream, limits.get()));
+  }
+
+  public int grpcPort() {
+    return grpc.port();
+  }
+
+  public int httpPort() {
+    return http.port();
+  }
+
+  public int adminPort() {
+    return adminPort;
+  }
+
+  public Gateway gateway() {
+    return gateway;
+  }
+
+  /** Turns unready, takes no new connections, waits for what is under way, and closes. */
+  public void drain() {
+    ready = false;
+    grpc.drain();
+    http.drain();
+    long deadline = System.nanoTime() + settings.drain().toNanos();
+    long busyAt = System.nanoTime();
+    for (long now = busyAt;
+        now - deadline < 0 && now - busyAt < QUIET.toNanos();
+        now = System.nanoTime()) {
+      if (!gateway.isIdle() || !grpc.isDrained() || !http.isFlushed()) {
+        busyAt = now;
+      }
+      Uninterruptibles.sleepUninterruptibly(POLL);
+    }
+    close();
+  }
+
+  /** Stops now. Flights that are still running end as LEADER_LOST. */
+  @Override
+  public synchronized void close() {
+    ready = false;
+    while (!closers.isEmpty()) {
+      closers.pop().run();
+    }
+  }
+
+  private void forgetAnswers() {
+    FlightTable flights = table;
+    if (flights != null) {
+      flights.forgetAnswers();
+    }
+  }
+
+  private @Nullable SslContext tls(UnaryOperator<SslContextBuilder> protocol) {
+    return settings.tls() == null ? null : ServerTls.of(settings.tls(), protocol);
+  }
+
+  private interface Listener<T> {
+    T bind(InetSocketAddress address) throws IOException;
+  }
+
+  private <T> T listen(String door, int port, Listener<T> listener) {
+    InetSocketAddress address = new InetSocketAddress(settings.host(), port);
+    String cannot = "cannot listen for " + door + " on " + settings.host() + ":" + port + ": ";
+    if (address.isUnresolved()) {
+      throw new StartupException(cannot + "the host is unknown");
+    }
+    try {
+      return listener.bind(address);
+    } catch (IOException e) {
+      String cause =
+          String.valueOf(Throwables.getRootCause(e).getMessage()).replaceFirst("^bind.*: ", "");
+      String flag = "--" + door.toLowerCase(Locale.ROOT) + "-port";
+      throw new StartupException(cannot + cause + " (choose another with " + flag + ")", e);
+    }
+  }
+}

@@ -1,0 +1,315 @@
+package dev.oneflight.server.gateway;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.oneflight.server.api.Apis;
+import dev.oneflight.server.common.Digest;
+import dev.oneflight.server.common.Failure;
+import dev.oneflight.server.common.Header;
+import dev.oneflight.server.common.Partition;
+import dev.oneflight.server.common.Reason;
+import dev.oneflight.server.common.Refusal;
+import dev.oneflight.server.config.Config;
+import dev.oneflight.server.config.Policy;
+import dev.oneflight.server.flight.Ending;
+import dev.oneflight.server.flight.Flight;
+import dev.oneflight.server.flight.FlightId;
+import dev.oneflight.server.flight.FlightTable;
+import dev.oneflight.server.flight.Lane;
+import dev.oneflight.server.flight.Manifest;
+import dev.oneflight.server.gateway.Observer.Cause;
+import dev.oneflight.server.idempotency.Key;
+import dev.oneflight.server.identity.Forwarding;
+import dev.oneflight.server.identity.Identity;
+import dev.oneflight.server.identity.Request;
+import dev.oneflight.server.identity.RequestDigest;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** The route of a request: policy, identity, key, flight. Confined to its trip's loop. */
+final class Asking implements Route {
+  /** Each try but the first follows a lost race or a lost leader. */
+  private static final int MOST_TRIES = 8;
+
+  private static final Header JSON = new Header("content-type", "application/json");
+
+  private final Gateway gateway;
+  private final Parts parts;
+  private final Trip trip;
+  private final Options options;
+  private final Waiting waiting;
+
+  private Request request;
+  private @Nullable Keyed keyed;
+  private @Nullable FlightId proposed;
+  private Cause cause = Cause.FIRST;
+  private int tries;
+
+  private record Identified(Request request, Identity identity, @Nullable Digest digest) {}
+
+  Asking(Gateway gateway, Trip trip, Call.Ask ask) {
+    this.gateway = gateway;
+    this.parts = gateway.parts();
+    this.trip = trip;
+    this.request = ask.request();
+    this.options = ask.options();
+    this.waiting = new Waiting(parts, trip, this, options);
+  }
+
+  void start() {
+    Caller caller = trip.caller();
+    Partition partition = caller.partition(options.scope());
+    trip.classify(partition, null);
+    Policy policy = caller.policy(options.policy());
+    trip.classify(partition, policy);
+    Caller.checkName("the idempotency key", options.idempotencyKey());
+    Caller.checkName("the call id", options.callId());
+    if (policy.requireScope() && options.scope().isEmpty()) {
+      throw new Refusal(Reason.SCOPE_REQUIRED, "policy '" + policy.name() + "' needs a scope");
+    }
+    if (policy.requireIdempotencyKey() && options.idempotencyKey().isEmpty()) {
+      throw new Refusal(
+          Reason.IDEMPOTENCY_KEY_REQUIRED,
+          "policy '" + policy.name() + "' needs an idempotency key");
+    }
+    waiting.start();
+    Request sent = request;
+    trip.compute(
+        sent.body().length,
+        () -> identify(sent, partition, policy, caller.config()),
+        this::proceed);
+  }
+
+  private Identified identify(Request sent, Partition partition, Policy policy, Config config) {
+    Digest digest =
+        options.idempotencyKey().isEmpty() ? null : RequestDigest.of(sent, config.limits());
+    Identity identity = parts.identifier().identify(sent, partition, policy, config);
+    if (sent.typed() && !identity.upstream().streamTyped()) {
+      Request whole = sent.unstreamed();
+      return new Identified(
+          whole, parts.identifier().identify(whole, partition, policy, config), digest);
+    }
+    return new Identified(sent, identity, digest);
+  }
+
+  private void proceed(Identified known) {
+    if (trip.isOver()) {
+      return;
+    }
+    request = known.request;
+    Identity identity = known.identity;
+    trip.identify(
+        identity, identity.unshared(policy().share(), options.share(), options.noStore()));
+    OutboundHeaders.checkForLoop(trip.headers(), identity.upstream());
+    if (known.digest != null) {
+      keyed =
+          new Keyed(
+              gateway, trip, this, Key.of(partition(), options.idempotencyKey()), known.digest);
+      keyed.start();
+    } else if (options.retry() && canBePickedUp()) {
+      trip.then(
+          parts.table().take(retriesLane()),
+          found -> {
+            if (found.isPresent() && found.get().failure() == null) {
+              found(found.get(), trip.sourceOf(found.get(), false));
+            } else {
+              found.ifPresent(Flight::release);
+              board();
+            }
+          });
+    } else {
+      board();
+    }
+  }
+
+  /** Gets a flight by hit, join or lead. */
+  void board() {
+    if (trip.isOver()) {
+      return;
+    }
+    if (++tries > MOST_TRIES) {
+      throw new Refusal(Reason.LEADER_LOST, "one flight after another lost its leader");
+    }
+    if (trip.unshared() == null) {
+      boardIn(sharedLane(), options.maxAge(), null);
+    } else if (keyed != null) {
+      Duration keyTtl = trip.caller().config().limits().keyTtl();
+      Duration ttl = keyTtl.compareTo(Ending.RESUMABLE) < 0 ? keyTtl : Ending.RESUMABLE;
+      boardIn(keyed.lane(), FlightTable.ANY_AGE, Terms.ofRetries(ttl));
+    } else if (!options.callId().isEmpty()) {
+      Lane own = Lane.of(Digest.of("call", identity().exact().hex(), options.callId()));
+      boardIn(own, FlightTable.ANY_AGE, Terms.ofRetries(Ending.RESUMABLE));
+    } else if (trip.door() == Door.GRPC) {
+      // Claimed only so that any node can resume it.
+      boardIn(randomLane(), FlightTable.ANY_AGE, Terms.NONE);
+    } else {
+      Flight flight = propose(randomLane());
+      flight.hold();
+      parts.table().track(flight);
+      lead(flight, Terms.NONE);
+      found(flight, trip.sourceOf(flight, true));
+    }
+  }
+
+  /** Null terms are the policy's. */
+  private void boardIn(Lane lane, Duration maxAge, @Nullable Terms terms) {
+    Flight hit = parts.table().hit(lane, maxAge);
+    if (hit != null) {
+      hit.hold();
+      found(hit, AnswerSource.CACHE);
+      return;
+    }
+    Terms own = terms != null ? terms : Terms.of(policy(), parts.random());
+    trip.then(
+        parts.table().board(lane, maxAge, () -> propose(lane), flight -> lead(flight, own)),
+        flight -> {
+          AnswerSource source = trip.sourceOf(flight, flight.id().equals(proposed));
+          boolean tooOld = source == AnswerSource.CACHE && isOlder(flight, maxAge);
+          if (tooOld) {
+            // It joined the claim of a caller that takes older answers than it does.
+            flight.release();
+            board();
+          } else {
+            found(flight, source);
+          }
+        });
+  }
+
+  /** Whether it is an answer that had been over for longer than this when the call came. */
+  boolean isOlder(Flight flight, Duration maxAge) {
+    Ending ending = flight.ending();
+    return ending != null
+        && ending.succeeded()
+        && parts.clock().nanos() - trip.waitedNanos() - ending.nanos() > maxAge.toNanos();
+  }
+
+  /** Takes over a hold on the flight. */
+  void found(Flight flight, AnswerSource source) {
+    if (keyed != null && flight.failure() == null) {
+      keyed.bind(flight, source);
+    } else {
+      seat(flight, source, null);
+    }
+  }
+
+  void seat(Flight flight, AnswerSource source, @Nullable CompletableFuture<Boolean> settled) {
+    boolean leads = source == AnswerSource.UPSTREAM || (keyed != null && keyed.leads(flight));
+    if (!leads && trip.unshared() == null && flight.ending() == null && !trip.isOver()) {
+      waiting.openWindow(flight);
+    }
+    trip.seat(flight, source, 0, settled);
+  }
+
+  @Override
+  public boolean replace(Failure failure) {
+    if (failure.reason() != Reason.LEADER_LOST) {
+      return waiting.replace(failure);
+    }
+    trip.unseat();
+    waiting.closeWindow();
+    cause = Cause.TAKEOVER;
+    trip.step(gateway.isClosing() ? () -> trip.fail(failure) : this::board);
+    return true;
+  }
+
+  @Override
+  public void left() {
+    Flight flight = trip.flight();
+    if (flight != null && flight.failure() == null && canBePickedUp()) {
+      parts.coordinator().offer(retriesLane(), flight, policy().linger());
+    }
+  }
+
+  @Override
+  public void close() {
+    waiting.close();
+  }
+
+  Lane sharedLane() {
+    return trip.caller().laneOf(parts.marks(), partition(), identity().fingerprint());
+  }
+
+  private boolean canBePickedUp() {
+    return trip.unshared() != null
+        && keyed == null
+        && options.callId().isEmpty()
+        && !options.noStore()
+        && !policy().linger().isZero();
+  }
+
+  // By the exact bytes: a retry sends the same ones, and what a policy ignores must count here.
+  private Lane retriesLane() {
+    Digest retries = Digest.of("retry", identity().exact().hex());
+    return trip.caller().laneOf(parts.marks(), partition(), retries);
+  }
+
+  private Lane randomLane() {
+    return new Lane(parts.random().nextLong(), parts.random().nextLong());
+  }
+
+  private Flight propose(Lane lane) {
+    Identity identity = identity();
+    proposed = FlightId.random(lane, parts.random());
+    Manifest manifest =
+        new Manifest(
+            proposed,
+            partition(),
+            identity.fingerprint(),
+            request.api(),
+            policy().name(),
+            identity.upstream().name(),
+            identity.model(),
+            keyed == null ? null : keyed.key().digest(),
+            parts.clock().epochMillis());
+    Flight flight = new Flight(manifest, parts.budget(), parts.clock());
+    if (keyed != null) {
+      flight.pin();
+    }
+    return flight;
+  }
+
+  // May run on the coordinator's thread. It reads only what was fixed before the claim.
+  private void lead(Flight flight, Terms terms) {
+    try {
+      Identity identity = identity();
+      List<Header> forwarded =
+          new ArrayList<>(Forwarding.headers(request.headers(), identity.upstream()));
+      forwarded.add(JSON);
+      Outbound outbound =
+          new Outbound(
+              identity.upstream(),
+              "POST",
+              request.api().path(),
+              request.query(),
+              identity.model(),
+              identity.stream(),
+              OutboundHeaders.of(
+                  trip,
+                  trip.caller(),
+                  identity.upstream(),
+                  forwarded,
+                  request.api().equals(Apis.MESSAGES)),
+              request.body(),
+              trip.caller().config().limits());
+      Duration linger = options.noStore() ? Duration.ZERO : policy().linger();
+      new Lead(gateway, flight, outbound, terms, trip.loop()).start(linger, cause);
+    } catch (RuntimeException e) {
+      flight.fail(Refusal.failureOf(e));
+    }
+  }
+
+  private Identity identity() {
+    return requireNonNull(trip.identity());
+  }
+
+  private Partition partition() {
+    return requireNonNull(trip.partition());
+  }
+
+  Policy policy() {
+    return requireNonNull(trip.policy());
+  }
+}

@@ -1,0 +1,121 @@
+package dev.oneflight.server.gateway;
+
+import dev.oneflight.server.common.Clock;
+import dev.oneflight.server.common.Failure;
+import dev.oneflight.server.common.Partition;
+import dev.oneflight.server.common.Reason;
+import dev.oneflight.server.common.Refusal;
+import dev.oneflight.server.flight.Flight;
+import dev.oneflight.server.flight.Lane;
+import java.time.Duration;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** The route of a call that has no request: a resume, or a join by fingerprint. It never leads. */
+final class Finding implements Route {
+  /** After a lost leader, how long a caller that holds a request gets to start the next flight. */
+  private static final int LOOKS = 10;
+
+  private static final long PAUSE_NANOS = Duration.ofMillis(100).toNanos();
+
+  private final Parts parts;
+  private final Trip trip;
+  private final Call call;
+
+  private @Nullable Lane lane;
+  private @Nullable Failure lost;
+  private int looks;
+  private Clock.Timer pause = Clock.Timer.NONE;
+
+  Finding(Parts parts, Trip trip, Call call) {
+    this.parts = parts;
+    this.trip = trip;
+    this.call = call;
+  }
+
+  void start() {
+    if (call instanceof Call.Resume resume) {
+      trip.classify(trip.caller().partition(resume.scope()), null);
+      lane = resume.id().lane();
+      resume(resume, true);
+    } else if (call instanceof Call.Join join) {
+      Partition partition = trip.caller().partition(join.scope());
+      trip.classify(partition, null);
+      lane = trip.caller().laneOf(parts.marks(), partition, join.fingerprint());
+      join(lane);
+    }
+  }
+
+  @Override
+  public boolean replace(Failure failure) {
+    if (failure.reason() != Reason.LEADER_LOST || lane == null || looks >= LOOKS) {
+      return false;
+    }
+    trip.unseat();
+    lost = failure;
+    lookAgain(lane);
+    return true;
+  }
+
+  @Override
+  public void close() {
+    pause.cancel();
+  }
+
+  private void resume(Call.Resume resume, boolean first) {
+    trip.then(
+        parts.table().find(resume.id()),
+        found -> {
+          if (first && found.filter(Flight::isLost).isPresent()) {
+            // This node may just have stopped following it, when the caller's last stream broke.
+            found.get().release();
+            resume(resume, false);
+          } else {
+            seat(found, resume.offset());
+          }
+        });
+  }
+
+  private void join(Lane in) {
+    trip.then(
+        parts.table().current(in),
+        found -> {
+          if (found.isPresent() || lost == null) {
+            seat(found, 0);
+          } else if (looks < LOOKS) {
+            lookAgain(in);
+          } else {
+            trip.fail(lost);
+          }
+        });
+  }
+
+  private void lookAgain(Lane in) {
+    looks++;
+    if (!trip.isOver()) {
+      pause = parts.clock().schedule(trip.loop(), PAUSE_NANOS, () -> trip.step(() -> join(in)));
+    }
+  }
+
+  private void seat(Optional<Flight> found, long offset) {
+    // Another partition's flight gets the same words as none at all.
+    if (found.isEmpty() || !found.get().manifest().partition().equals(trip.partition())) {
+      found.ifPresent(Flight::release);
+      throw new Refusal(
+          Reason.FLIGHT_NOT_FOUND,
+          "this tenant and scope have no such flight: it may have expired, or been cancelled"
+              + " because nobody read it");
+    }
+    Flight flight = found.get();
+    if (offset <= flight.log().size() || flight.failure() != null) {
+      trip.seat(
+          flight, trip.sourceOf(flight, false), (int) Math.min(offset, Integer.MAX_VALUE), null);
+    } else if (flight.ending() == null && !(flight.source() instanceof Lead) && looks++ < LOOKS) {
+      // The caller may have read further on the leading node than this one has yet.
+      parts.clock().schedule(trip.loop(), PAUSE_NANOS, () -> trip.step(() -> seat(found, offset)));
+    } else {
+      flight.release();
+      throw new Refusal(Reason.OFFSET_OUT_OF_RANGE, "the offset is past the end of the flight");
+    }
+  }
+}

@@ -1,0 +1,99 @@
+package dev.oneflight.server.grpc;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.protobuf.UnsafeByteOperations;
+import dev.oneflight.server.api.Outcome;
+import dev.oneflight.server.flight.Flight;
+import dev.oneflight.server.flight.Log;
+import dev.oneflight.server.flight.Reader;
+import dev.oneflight.server.gateway.Call;
+import dev.oneflight.server.gateway.Gateway;
+import dev.oneflight.v1.CompleteRequest;
+import dev.oneflight.v1.CompleteResponse;
+import io.grpc.Metadata;
+import io.grpc.ServerCall;
+import org.jspecify.annotations.Nullable;
+
+/** Complete: a sink that collects. */
+final class CompleteCall extends GrpcCall {
+  private boolean raw;
+  private @Nullable Runnable giveBack;
+
+  CompleteCall(Gateway gateway, ServerCall<byte[], byte[]> call, Metadata metadata) {
+    super(gateway, call, metadata);
+  }
+
+  @Override
+  Call read(byte[] message) {
+    CompleteRequest request = Requests.parse(CompleteRequest.parser(), message);
+    raw = request.hasRaw();
+    return ask(request);
+  }
+
+  @Override
+  public boolean collects() {
+    return true;
+  }
+
+  @Override
+  public boolean canResume() {
+    return false;
+  }
+
+  @Override
+  public void waiting(boolean provisional) {}
+
+  @Override
+  public void heartbeat() {}
+
+  @Override
+  public int write(Log log, int offset, int limit) {
+    Flight flight = requireNonNull(trip.flight());
+    Outcome outcome = requireNonNull(flight.ending()).outcome();
+    CompleteResponse.Builder reply =
+        raw
+            ? summary(outcome).setRaw(UnsafeByteOperations.unsafeWrap(log.bytes(0, log.count())))
+            : typed(flight, outcome).toBuilder();
+    CompleteResponse whole = reply.setFlight(Replies.flightOf(trip)).build();
+    // One message cannot be sent in parts, so each caller's copy counts until it has gone.
+    if (whole.getSerializedSize() > Reader.WRITE_BYTES) {
+      giveBack = trip.charge(whole.getSerializedSize());
+    }
+    send(whole.toByteArray());
+    return limit;
+  }
+
+  @Override
+  public void succeed(Outcome outcome) {
+    closeOk();
+  }
+
+  @Override
+  void closed() {
+    if (giveBack != null) {
+      giveBack.run();
+      giveBack = null;
+    }
+  }
+
+  private static CompleteResponse typed(Flight flight, Outcome outcome) {
+    if (flight.encoded() instanceof CompleteResponse known) {
+      return known;
+    }
+    boolean stream = requireNonNull(flight.head()).stream();
+    ChatChoices choices = new ChatChoices();
+    for (int i = 0; i < flight.log().count(); i++) {
+      ChatDeltas.of(flight.log().chunk(i).bytes(), stream)
+          .forEach(placed -> choices.add(placed.delta()));
+    }
+    CompleteResponse made = summary(outcome).addAllChoices(choices.build()).build();
+    flight.encoded(made);
+    return made;
+  }
+
+  private static CompleteResponse.Builder summary(Outcome outcome) {
+    CompleteResponse.Builder reply = CompleteResponse.newBuilder().setModel(outcome.model());
+    return outcome.usage() == null ? reply : reply.setUsage(Replies.usage(outcome.usage()));
+  }
+}

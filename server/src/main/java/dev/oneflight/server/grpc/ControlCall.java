@@ -1,0 +1,109 @@
+package dev.oneflight.server.grpc;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import com.google.protobuf.MessageLite;
+import dev.oneflight.server.common.Header;
+import dev.oneflight.server.common.Refusal;
+import dev.oneflight.server.flight.Marks;
+import dev.oneflight.server.gateway.Call;
+import dev.oneflight.server.gateway.Caller;
+import dev.oneflight.server.gateway.Gateway;
+import dev.oneflight.server.identity.Explainer;
+import dev.oneflight.server.net.Loops;
+import dev.oneflight.v1.CompleteRequest;
+import dev.oneflight.v1.ExplainRequest;
+import dev.oneflight.v1.InvalidateRequest;
+import dev.oneflight.v1.InvalidateResponse;
+import io.grpc.Metadata;
+import io.grpc.ServerCall;
+import io.grpc.Status;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ScheduledExecutorService;
+import org.jspecify.annotations.Nullable;
+
+/** Invalidate and Explain, which read no flight and act on the caller's own tenant. */
+final class ControlCall extends ServerCall.Listener<byte[]> {
+  private final Gateway gateway;
+  private final ServerCall<byte[], byte[]> call;
+  private final List<Header> metadata;
+  private final ScheduledExecutorService loop = Loops.current();
+
+  private @Nullable Caller caller;
+
+  ControlCall(Gateway gateway, ServerCall<byte[], byte[]> call, Metadata metadata) {
+    this.gateway = gateway;
+    this.call = call;
+    this.metadata = Requests.headersOf(metadata);
+    try {
+      caller = gateway.caller(this.metadata);
+      call.request(1);
+    } catch (Refusal e) {
+      Statuses.close(call, e.failure(), null);
+    }
+  }
+
+  @Override
+  public void onMessage(byte[] message) {
+    Caller known = requireNonNull(caller);
+    caller = null;
+    boolean explains = "Explain".equals(call.getMethodDescriptor().getBareMethodName());
+    completedFuture(message)
+        .thenComposeAsync(
+            bytes -> explains ? completedFuture(explain(known, bytes)) : invalidate(known, bytes),
+            gateway.parts().workers())
+        .whenCompleteAsync(this::reply, loop);
+  }
+
+  @Override
+  public void onHalfClose() {
+    if (caller != null) {
+      Statuses.close(call, Refusal.invalid("the call has no request").failure(), null);
+    }
+  }
+
+  private void reply(MessageLite reply, @Nullable Throwable error) {
+    if (error != null) {
+      Statuses.close(call, Refusal.failureOf(error), null);
+      return;
+    }
+    call.sendHeaders(new Metadata());
+    call.sendMessage(reply.toByteArray());
+    call.close(Status.OK, new Metadata());
+  }
+
+  private CompletableFuture<MessageLite> invalidate(Caller caller, byte[] message) {
+    InvalidateRequest request = Requests.parse(InvalidateRequest.parser(), message);
+    Marks.Name name;
+    if (request.hasFingerprint()) {
+      name =
+          Marks.Name.fingerprint(caller.tenant(), Requests.fingerprint(request.getFingerprint()));
+    } else if (request.hasScope()) {
+      name = Marks.Name.scope(caller.partition(request.getScope()));
+    } else if (request.getTenant()) {
+      name = Marks.Name.tenant(caller.tenant());
+    } else {
+      throw Refusal.invalid("set fingerprint, scope, or tenant to true");
+    }
+    return gateway.invalidate(name).thenApply(done -> InvalidateResponse.getDefaultInstance());
+  }
+
+  private MessageLite explain(Caller caller, byte[] message) {
+    ExplainRequest request = Requests.parse(ExplainRequest.parser(), message);
+    return ChatExplain.explain(
+        subject(caller, request.getRequest()),
+        request.hasOther() ? subject(caller, request.getOther()) : null,
+        caller.config());
+  }
+
+  private Explainer.Subject subject(Caller caller, CompleteRequest request) {
+    Call.Ask ask = Requests.ask(request, metadata, caller.config().limits());
+    return new Explainer.Subject(
+        ask.request(),
+        caller.partition(request.getScope()),
+        caller.policy(request.getPolicy()),
+        ask.options().share());
+  }
+}

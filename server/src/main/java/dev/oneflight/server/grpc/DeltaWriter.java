@@ -1,0 +1,102 @@
+package dev.oneflight.server.grpc;
+
+import dev.oneflight.server.flight.Chunk;
+import dev.oneflight.server.flight.Log;
+import dev.oneflight.server.flight.Reader;
+import dev.oneflight.v1.Delta;
+import dev.oneflight.v1.WatchResponse;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+
+/**
+ * Writes a chat log as Watch messages. Each chunk is decoded and encoded once for all readers. A
+ * reader that is behind gets runs of plain text joined, so catching up costs few messages.
+ */
+final class DeltaWriter {
+  private DeltaWriter() {}
+
+  private record Step(int offset, Delta delta, boolean plain, byte[] message) {}
+
+  private record Steps(List<Step> all) {}
+
+  /** Makes one write of about 64 KiB of the log at most, and returns the new offset. */
+  static int write(Log log, boolean stream, int offset, int limit, Consumer<byte[]> out) {
+    List<Step> run = new ArrayList<>(1);
+    int at = offset;
+    for (int i = log.indexOf(offset); at < limit && at - offset < Reader.WRITE_BYTES; i++) {
+      Chunk chunk = log.chunk(i);
+      for (Step step : stepsOf(chunk, stream)) {
+        if (step.offset > offset && step.offset <= limit) {
+          if (!run.isEmpty() && !joins(run.get(0), step)) {
+            send(run, out);
+          }
+          run.add(step);
+        }
+      }
+      at = Math.min(chunk.end(), limit);
+    }
+    send(run, out);
+    return at;
+  }
+
+  private static boolean joins(Step first, Step next) {
+    return first.plain
+        && next.plain
+        && first.delta.getChoice() == next.delta.getChoice()
+        && first.delta.getText().isEmpty() == next.delta.getText().isEmpty();
+  }
+
+  private static void send(List<Step> run, Consumer<byte[]> out) {
+    if (run.size() == 1) {
+      out.accept(run.get(0).message);
+    } else if (!run.isEmpty()) {
+      StringBuilder text = new StringBuilder();
+      StringBuilder reasoning = new StringBuilder();
+      for (Step step : run) {
+        text.append(step.delta.getText());
+        reasoning.append(step.delta.getReasoning());
+      }
+      Step last = run.get(run.size() - 1);
+      out.accept(
+          encode(
+              last.offset,
+              last.delta.toBuilder()
+                  .setText(text.toString())
+                  .setReasoning(reasoning.toString())
+                  .build()));
+    }
+    run.clear();
+  }
+
+  private static List<Step> stepsOf(Chunk chunk, boolean stream) {
+    if (chunk.encoded() instanceof Steps known) {
+      return known.all;
+    }
+    List<Step> steps = new ArrayList<>(1);
+    for (ChatDeltas.Placed placed : ChatDeltas.of(chunk.bytes(), stream)) {
+      int offset = chunk.start() + placed.offset();
+      steps.add(
+          new Step(
+              offset, placed.delta(), isPlain(placed.delta()), encode(offset, placed.delta())));
+    }
+    chunk.encoded(new Steps(steps));
+    return steps;
+  }
+
+  /** Whether it is only text, or only reasoning. */
+  private static boolean isPlain(Delta delta) {
+    return delta.getText().isEmpty() != delta.getReasoning().isEmpty()
+        && delta.getToolCallsCount() == 0
+        && delta.getFinishReason().isEmpty()
+        && delta.getRefusal().isEmpty();
+  }
+
+  private static byte[] encode(int offset, Delta delta) {
+    return WatchResponse.newBuilder()
+        .setOffset(Offsets.of(offset, false))
+        .setDelta(delta)
+        .build()
+        .toByteArray();
+  }
+}

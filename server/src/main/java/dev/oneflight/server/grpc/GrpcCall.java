@@ -1,0 +1,114 @@
+package dev.oneflight.server.grpc;
+
+
+import dev.oneflight.server.common.Failure;
+import dev.oneflight.server.common.Refusal;
+import dev.oneflight.server.gateway.Call;
+import dev.oneflight.server.gateway.Door;
+import dev.oneflight.server.gateway.Gateway;
+import dev.oneflight.server.gateway.Sink;
+import dev.oneflight.server.gateway.Trip;
+import dev.oneflight.server.net.Loops;
+import dev.oneflight.v1.CompleteRequest;
+import io.grpc.Metadata;
+import io.grpc.ServerCall;
+import io.grpc.Status;
+
+/** What Complete and Watch share: one request in, then a flight out. Confined to its loop. */
+abstract class GrpcCall extends ServerCall.Listener<byte[]> implements Sink {
+  protected final Trip trip;
+  private final ServerCall<byte[], byte[]> call;
+
+  private boolean asked;
+  private boolean sentHeaders;
+
+  GrpcCall(Gateway gateway, ServerCall<byte[], byte[]> call, Metadata metadata) {
+    this.call = call;
+    this.trip = gateway.open(Door.GRPC, Requests.headersOf(metadata), Loops.current());
+  }
+
+  /** Reads the request. A large one is read off the loop, before anything else is called. */
+  abstract Call read(byte[] message);
+
+  /** gRPC is done with the call: all of it has been sent, or it was cancelled. */
+  abstract void closed();
+
+  final GrpcCall begin() {
+    trip.begin(this, null);
+    if (!trip.isOver()) {
+      Arrival.chargeTo(trip);
+      call.request(1);
+    }
+    return this;
+  }
+
+  @Override
+  public final void onMessage(byte[] message) {
+    asked = true;
+    if (!trip.isOver()) {
+      trip.compute(message.length, () -> read(message), trip::serve);
+    }
+  }
+
+  @Override
+  public final void onHalfClose() {
+    if (!asked) {
+      trip.fail(Refusal.invalid("the call has no request").failure());
+    }
+  }
+
+  @Override
+  public final void onReady() {
+    // As a task: this can fire inside a flush, and other calls deserve their turn.
+    if (asked && !trip.isOver()) {
+      trip.loop().execute(trip::ready);
+    }
+  }
+
+  @Override
+  public final void onCancel() {
+    trip.leave();
+    closed();
+  }
+
+  @Override
+  public final void onComplete() {
+    // gRPC itself closes a call whose message it refuses.
+    trip.leave();
+    closed();
+  }
+
+  @Override
+  public final boolean isReady() {
+    return call.isReady();
+  }
+
+  @Override
+  public final void flush() {
+    // gRPC flushes by itself, once for all that a turn of the loop wrote.
+  }
+
+  @Override
+  public final void fail(Failure failure) {
+    Statuses.close(call, failure, trip.flight());
+  }
+
+  final Call.Ask ask(CompleteRequest request) {
+    Call.Ask ask = Requests.ask(request, trip.headers(), trip.caller().config().limits());
+    trip.checkSize(ask.request().body().length);
+    return ask;
+  }
+
+  /** Headers wait for the first message, because gRPC retries no call that has had them. */
+  final void send(byte[] message) {
+    if (!sentHeaders) {
+      sentHeaders = true;
+      call.sendHeaders(new Metadata());
+    }
+    call.sendMessage(message);
+  }
+
+  final void closeOk() {
+    call.close(Status.OK, new Metadata());
+  }
+}

@@ -1,0 +1,62 @@
+package dev.oneflight.server.grpc;
+
+import com.google.protobuf.Any;
+import com.google.rpc.ErrorInfo;
+import com.google.rpc.RetryInfo;
+import dev.oneflight.server.common.Failure;
+import dev.oneflight.server.flight.Flight;
+import io.grpc.Metadata;
+import io.grpc.ServerCall;
+import io.grpc.Status;
+import io.grpc.StatusRuntimeException;
+import io.grpc.protobuf.StatusProto;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/** Failures as gRPC statuses with details. */
+final class Statuses {
+  private static final Metadata.Key<String> PUSHBACK =
+      Metadata.Key.of("grpc-retry-pushback-ms", Metadata.ASCII_STRING_MARSHALLER);
+  private static final Metadata.Key<String> REASON =
+      Metadata.Key.of("oneflight-reason", Metadata.ASCII_STRING_MARSHALLER);
+
+  /** For a provider that gave no hint of its own. */
+  private static final Duration USUAL_HINT = Duration.ofSeconds(1);
+
+  /** The message travels twice in trailers of 8 KiB, once percent-encoded. */
+  private static final int MESSAGE_CHARS = 300;
+
+  private Statuses() {}
+
+  static void close(ServerCall<?, ?> call, Failure failure, @Nullable Flight flight) {
+    ErrorInfo.Builder info =
+        ErrorInfo.newBuilder().setDomain("oneflight.dev").setReason(failure.reason().name());
+    if (failure.providerStatus() != 0) {
+      info.putMetadata("provider_status", Integer.toString(failure.providerStatus()));
+    }
+    if (!failure.providerBody().isEmpty()) {
+      info.putMetadata("provider_body", failure.providerBody());
+    }
+    if (flight != null) {
+      info.putMetadata("flight_id", flight.id().hex());
+    }
+    String message = failure.message();
+    com.google.rpc.Status.Builder status =
+        com.google.rpc.Status.newBuilder()
+            .setCode(Status.Code.valueOf(failure.grpcCode().name()).value())
+            .setMessage(message.substring(0, Math.min(message.length(), MESSAGE_CHARS)))
+            .addDetails(Any.pack(info.build()));
+    Duration hint = failure.retryAfter().isZero() ? USUAL_HINT : failure.retryAfter();
+    if (failure.retryable()) {
+      status.addDetails(
+          Any.pack(RetryInfo.newBuilder().setRetryDelay(Replies.duration(hint.toNanos())).build()));
+    }
+    Metadata trailers = new Metadata();
+    trailers.put(REASON, failure.reason().name());
+    // A negative value forbids gRPC's own retry, whatever codes the client's policy lists.
+    trailers.put(PUSHBACK, Long.toString(failure.retryable() ? hint.toMillis() : -1));
+    StatusRuntimeException detailed =
+        StatusProto.toStatusRuntimeException(status.build(), trailers);
+    call.close(detailed.getStatus(), detailed.getTrailers());
+  }
+}

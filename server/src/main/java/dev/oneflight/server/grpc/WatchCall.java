@@ -1,0 +1,164 @@
+package dev.oneflight.server.grpc;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.protobuf.UnsafeByteOperations;
+import dev.oneflight.server.api.Apis;
+import dev.oneflight.server.api.Outcome;
+import dev.oneflight.server.common.Clock;
+import dev.oneflight.server.common.Reason;
+import dev.oneflight.server.common.Refusal;
+import dev.oneflight.server.flight.Flight;
+import dev.oneflight.server.flight.FlightId;
+import dev.oneflight.server.flight.Log;
+import dev.oneflight.server.flight.Reader;
+import dev.oneflight.server.gateway.Call;
+import dev.oneflight.server.gateway.Gateway;
+import dev.oneflight.v1.Done;
+import dev.oneflight.v1.Heartbeat;
+import dev.oneflight.v1.Resume;
+import dev.oneflight.v1.WatchRequest;
+import dev.oneflight.v1.WatchResponse;
+import io.grpc.Metadata;
+import io.grpc.ServerCall;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Watch: a sink that streams deltas or raw bytes. */
+final class WatchCall extends GrpcCall {
+  /** Until then a failure is trailers only, which gRPC's own retries cover. */
+  private static final long ATTACH_NANOS = Duration.ofSeconds(1).toNanos();
+
+  private final Clock clock;
+  private final Consumer<byte[]> sender = this::attachAndSend;
+
+  private boolean raw;
+  private long offset;
+  private @Nullable Flight attached;
+  private Clock.Timer attachLater = Clock.Timer.NONE;
+
+  WatchCall(Gateway gateway, ServerCall<byte[], byte[]> call, Metadata metadata) {
+    super(gateway, call, metadata);
+    this.clock = gateway.parts().clock();
+  }
+
+  @Override
+  Call read(byte[] message) {
+    WatchRequest request = Requests.parse(WatchRequest.parser(), message);
+    Resume resume = request.getResume();
+    raw = request.getRaw() || request.getRequest().hasRaw() || Offsets.isRaw(resume.getOffset());
+    offset = Offsets.inLog(resume.getOffset());
+    String scope = request.getScope();
+    if (request.hasRequest()
+        && !scope.isEmpty()
+        && !scope.equals(request.getRequest().getScope())) {
+      throw Refusal.invalid("with a request, the scope goes in request.scope");
+    }
+    return switch (request.getTargetCase()) {
+      case REQUEST -> ask(request.getRequest());
+      case RESUME -> new Call.Resume(flightId(resume.getFlightId()), offset, scope);
+      case FINGERPRINT -> new Call.Join(Requests.fingerprint(request.getFingerprint()), scope);
+      case TARGET_NOT_SET -> throw Refusal.invalid("set one of request, resume and fingerprint");
+    };
+  }
+
+  @Override
+  public boolean collects() {
+    return false;
+  }
+
+  @Override
+  public boolean canResume() {
+    return attached != null;
+  }
+
+  @Override
+  public void waiting(boolean provisional) {
+    if (attached != null) {
+      attach();
+    } else if (attachLater == Clock.Timer.NONE) {
+      attachLater = clock.schedule(trip.loop(), ATTACH_NANOS, () -> trip.step(this::attachIfOpen));
+    }
+  }
+
+  @Override
+  public int write(Log log, int from, int limit) {
+    if (!isRaw()) {
+      boolean stream = requireNonNull(flight().head()).stream();
+      // A stream that holds only an error stays a failure that gRPC can retry.
+      if (flight().failure() == null) {
+        attach();
+      }
+      int to = DeltaWriter.write(log, stream, from, limit, sender);
+      offset = to;
+      return to;
+    }
+    byte[] bytes = new byte[Math.min(limit - from, Reader.WRITE_BYTES)];
+    log.copyTo(ByteBuffer.wrap(bytes), from);
+    attach();
+    offset = from + bytes.length;
+    send(step().setRaw(UnsafeByteOperations.unsafeWrap(bytes)).build().toByteArray());
+    return from + bytes.length;
+  }
+
+  @Override
+  public void heartbeat() {
+    attachAndSend(step().setHeartbeat(Heartbeat.getDefaultInstance()).build().toByteArray());
+  }
+
+  @Override
+  public void succeed(Outcome outcome) {
+    Done.Builder done = Done.newBuilder().setModel(outcome.model());
+    if (outcome.usage() != null) {
+      done.setUsage(Replies.usage(outcome.usage()));
+    }
+    attachAndSend(step().setDone(done).build().toByteArray());
+    closeOk();
+  }
+
+  @Override
+  void closed() {
+    attachLater.cancel();
+  }
+
+  private void attachIfOpen() {
+    if (!trip.isOver()) {
+      attach();
+    }
+  }
+
+  private void attachAndSend(byte[] message) {
+    attach();
+    send(message);
+  }
+
+  private void attach() {
+    if (attached != flight()) {
+      attached = flight();
+      attachLater.cancel();
+      send(step().setAttached(Replies.flightOf(trip)).build().toByteArray());
+    }
+  }
+
+  private WatchResponse.Builder step() {
+    return WatchResponse.newBuilder().setOffset(Offsets.of(offset, isRaw()));
+  }
+
+  private boolean isRaw() {
+    return raw || !flight().manifest().api().equals(Apis.CHAT);
+  }
+
+  private Flight flight() {
+    return requireNonNull(trip.flight());
+  }
+
+  private static FlightId flightId(String hex) {
+    try {
+      return FlightId.fromHex(hex);
+    } catch (IllegalArgumentException e) {
+      throw new Refusal(Reason.FLIGHT_NOT_FOUND, "there is no such flight: an id is 64 hex digits");
+    }
+  }
+}

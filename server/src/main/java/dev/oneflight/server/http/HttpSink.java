@@ -1,0 +1,161 @@
+package dev.oneflight.server.http;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.Objects.requireNonNull;
+
+import dev.oneflight.server.api.Api;
+import dev.oneflight.server.api.Apis;
+import dev.oneflight.server.api.Outcome;
+import dev.oneflight.server.common.Failure;
+import dev.oneflight.server.common.Header;
+import dev.oneflight.server.common.Reason;
+import dev.oneflight.server.common.Refusal;
+import dev.oneflight.server.flight.Flight;
+import dev.oneflight.server.flight.Head;
+import dev.oneflight.server.flight.Log;
+import dev.oneflight.server.flight.Reader;
+import dev.oneflight.server.gateway.Sink;
+import dev.oneflight.server.gateway.Visit;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import org.jspecify.annotations.Nullable;
+
+/** Writes a flight as the provider wrote it, and a failure in the called API's own shape. */
+final class HttpSink implements Sink {
+  private static final int SNIFF_BYTES = 1024;
+
+  private final Response response;
+  private final Visit visit;
+
+  private boolean streaming;
+  private boolean wrote;
+  private boolean insideEvent;
+
+  HttpSink(Response response, Visit visit) {
+    this.response = response;
+    this.visit = visit;
+  }
+
+  @Override
+  public boolean collects() {
+    return false;
+  }
+
+  @Override
+  public boolean canResume() {
+    return false;
+  }
+
+  @Override
+  public boolean isReady() {
+    return response.channel().isWritable();
+  }
+
+  @Override
+  public void waiting(boolean provisional) {
+    // Once headers are out they cannot mark an answer as stale.
+    Head head = head();
+    if (head != null && head.stream() && !provisional && !response.isOpen()) {
+      open(head, -1);
+      response.flush();
+    }
+  }
+
+  @Override
+  public int write(Log log, int offset, int limit) {
+    int length = Math.min(limit - offset, Reader.WRITE_BYTES);
+    if (!wrote) {
+      Head head = requireNonNull(head());
+      if (streaming && !head.stream()) {
+        throw new Refusal(
+            Reason.INCOMPLETE_ANSWER, "the provider began a stream, then sent a whole reply");
+      }
+      wrote = true;
+      if (!head.stream() && length == limit) {
+        response.openWhole(
+            head.status(), ResponseHeaders.of(visit, head, null), log.bytes(0, log.count()));
+        return limit;
+      }
+      if (!response.isOpen()) {
+        open(head, head.stream() ? -1 : limit);
+      }
+    }
+    ByteBuf bytes = response.channel().alloc().ioBuffer(length, length);
+    log.copyTo(bytes.internalNioBuffer(0, length), offset);
+    response.write(bytes.writerIndex(length));
+    insideEvent = offset + length < limit;
+    return offset + length;
+  }
+
+  @Override
+  public void flush() {
+    response.flush();
+  }
+
+  @Override
+  public void heartbeat() {
+    if (streaming) {
+      String comment = hasEventIds() ? ": keep-alive\n" : ": keep-alive\n\n";
+      response.write(Unpooled.wrappedBuffer(comment.getBytes(ISO_8859_1)));
+      response.flush();
+    }
+  }
+
+  @Override
+  public void succeed(Outcome outcome) {
+    if (!response.isOpen()) {
+      open(requireNonNull(head()), 0);
+    }
+    response.end();
+  }
+
+  @Override
+  public void fail(Failure failure) {
+    Head head = head();
+    boolean providers = failure.reason() == Reason.PROVIDER_ERROR && head != null;
+    if (!response.isOpen()) {
+      if (providers && !requireNonNull(head).stream()) {
+        Log log = requireNonNull(visit.flight()).log();
+        response.openWhole(
+            head.status(), ResponseHeaders.of(visit, head, failure), log.bytes(0, log.count()));
+      } else {
+        response.openWhole(
+            failure.httpStatus(),
+            ResponseHeaders.of(visit, null, failure),
+            api().errorBody(failure));
+      }
+    } else if (!streaming || insideEvent || failure.reason() == Reason.SLOW_READER) {
+      response.abort();
+      return;
+    } else if (!(providers && wrote)) {
+      response.write(Unpooled.wrappedBuffer(api().errorEvent(failure)));
+    }
+    response.end();
+  }
+
+  private void open(Head head, long length) {
+    streaming = head.stream();
+    response.open(head.status(), ResponseHeaders.of(visit, head, null), length);
+  }
+
+  private @Nullable Head head() {
+    Flight flight = visit.flight();
+    return flight == null ? null : flight.head();
+  }
+
+  private Api api() {
+    Api api = visit.api();
+    boolean anthropic = Header.valueOf(visit.headers(), "anthropic-version") != null;
+    return api != null ? api : anthropic ? Apis.MESSAGES : Apis.CHAT;
+  }
+
+  // After an "id:" line, OpenAI's Python SDK takes a comment and a blank line for an empty event.
+  private boolean hasEventIds() {
+    if (!wrote) {
+      return false;
+    }
+    byte[] first = requireNonNull(visit.flight()).log().chunk(0).bytes();
+    return ("\n" + new String(first, 0, Math.min(first.length, SNIFF_BYTES), ISO_8859_1))
+        .contains("\nid:");
+  }
+}

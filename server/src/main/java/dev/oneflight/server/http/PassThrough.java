@@ -1,0 +1,103 @@
+package dev.oneflight.server.http;
+
+import dev.oneflight.server.common.Failure;
+import dev.oneflight.server.common.Header;
+import dev.oneflight.server.gateway.Caller;
+import dev.oneflight.server.gateway.Outbound;
+import dev.oneflight.server.gateway.Trip;
+import dev.oneflight.server.upstream.Exchange;
+import dev.oneflight.server.upstream.ProviderClient;
+import io.netty.buffer.ByteBuf;
+import io.netty.handler.codec.http.DefaultHttpHeaders;
+import io.netty.handler.codec.http.HttpHeaders;
+import io.netty.handler.codec.http.HttpResponse;
+import io.netty.handler.codec.http.HttpUtil;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * Relays a request for a path that is no known API. The reply comes as fast as the caller reads.
+ */
+final class PassThrough implements Exchange.Receiver {
+  /** Headers of one hop or of framing, and cookies. */
+  private static final Set<String> DROPPED =
+      Set.of(
+          "accept-encoding",
+          "alt-svc",
+          "connection",
+          "content-length",
+          "cookie",
+          "expect",
+          "host",
+          "http2-settings",
+          "keep-alive",
+          "proxy-authenticate",
+          "proxy-authorization",
+          "proxy-connection",
+          "set-cookie",
+          "strict-transport-security",
+          "te",
+          "trailer",
+          "transfer-encoding",
+          "upgrade");
+
+  private final Response response;
+  private final Trip trip;
+  private final Exchange exchange;
+
+  PassThrough(Response response, Trip trip, ProviderClient providers, Outbound request) {
+    this.response = response;
+    this.trip = trip;
+    this.exchange = providers.exchange(request, response.channel().eventLoop(), this);
+  }
+
+  /** The caller's headers for the provider. The gateway adds the credential. */
+  static List<Header> forwarded(List<Header> headers) {
+    return headers.stream()
+        .filter(header -> !DROPPED.contains(header.name()))
+        .filter(header -> !Caller.CREDENTIAL_HEADERS.contains(header.name()))
+        .filter(header -> !header.name().startsWith("oneflight-"))
+        .toList();
+  }
+
+  void writable() {
+    exchange.read(true);
+  }
+
+  void cancel() {
+    exchange.cancel();
+  }
+
+  @Override
+  public void head(HttpResponse head) {
+    HttpHeaders headers = new DefaultHttpHeaders();
+    for (Header header : RequestHeaders.listOf(head.headers())) {
+      if (!DROPPED.contains(header.name())) {
+        headers.add(header.name(), header.value());
+      }
+    }
+    response.open(head.status().code(), headers, HttpUtil.getContentLength(head, -1L));
+  }
+
+  @Override
+  public void data(ByteBuf bytes) {
+    response.write(bytes.retain());
+  }
+
+  @Override
+  public void flush() {
+    response.flush();
+    exchange.read(response.channel().isWritable());
+  }
+
+  @Override
+  public void ended() {
+    trip.done();
+    response.end();
+  }
+
+  @Override
+  public void failed(Failure failure) {
+    trip.fail(failure);
+  }
+}

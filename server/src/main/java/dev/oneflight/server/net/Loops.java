@@ -1,0 +1,68 @@
+package dev.oneflight.server.net;
+
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFactory;
+import io.netty.channel.EventLoopGroup;
+import io.netty.channel.MultiThreadIoEventLoopGroup;
+import io.netty.channel.ServerChannel;
+import io.netty.channel.epoll.Epoll;
+import io.netty.channel.epoll.EpollIoHandler;
+import io.netty.channel.epoll.EpollServerSocketChannel;
+import io.netty.channel.epoll.EpollSocketChannel;
+import io.netty.channel.nio.NioIoHandler;
+import io.netty.channel.socket.nio.NioServerSocketChannel;
+import io.netty.channel.socket.nio.NioSocketChannel;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import io.netty.util.concurrent.EventExecutor;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * The event loops, one per core. Both doors and the provider client share them, so a request that
+ * nobody joins never changes threads.
+ */
+public final class Loops implements AutoCloseable {
+  private static final ThreadLocal<ScheduledExecutorService> CURRENT = new ThreadLocal<>();
+
+  private final boolean epoll = Epoll.isAvailable();
+  private final EventLoopGroup group =
+      new MultiThreadIoEventLoopGroup(
+          Runtime.getRuntime().availableProcessors(),
+          new DefaultThreadFactory("oneflight-loop"),
+          epoll ? EpollIoHandler.newFactory() : NioIoHandler.newFactory());
+
+  public Loops() {
+    for (EventExecutor loop : group) {
+      loop.execute(() -> CURRENT.set(loop));
+    }
+  }
+
+  /** The loop that is running this thread. */
+  public static ScheduledExecutorService current() {
+    return CURRENT.get();
+  }
+
+  public EventLoopGroup group() {
+    return group;
+  }
+
+  public ChannelFactory<? extends ServerChannel> servers() {
+    return epoll ? EpollServerSocketChannel::new : NioServerSocketChannel::new;
+  }
+
+  public ChannelFactory<? extends Channel> clients() {
+    return epoll ? EpollSocketChannel::new : NioSocketChannel::new;
+  }
+
+  /** Waits until the tasks that are queued now have run. */
+  public void flush() {
+    for (EventExecutor loop : group) {
+      loop.submit(() -> {}).awaitUninterruptibly(1, TimeUnit.SECONDS);
+    }
+  }
+
+  @Override
+  public void close() {
+    group.shutdownGracefully(0, 2, TimeUnit.SECONDS).awaitUninterruptibly();
+  }
+}

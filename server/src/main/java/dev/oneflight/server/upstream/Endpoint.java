@@ -1,0 +1,118 @@
+package dev.oneflight.server.upstream;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.common.net.UrlEscapers;
+import dev.oneflight.server.common.Header;
+import dev.oneflight.server.common.Refusal;
+import dev.oneflight.server.config.Upstream;
+import dev.oneflight.server.gateway.Outbound;
+import io.netty.buffer.Unpooled;
+import io.netty.handler.codec.http.DefaultFullHttpRequest;
+import io.netty.handler.codec.http.FullHttpRequest;
+import io.netty.handler.codec.http.HttpHeaderNames;
+import io.netty.handler.codec.http.HttpHeaderValues;
+import io.netty.handler.codec.http.HttpHeaders;
+import io.netty.handler.codec.http.HttpMethod;
+import io.netty.handler.codec.http.HttpVersion;
+import java.net.URI;
+import java.nio.file.Path;
+import java.util.Base64;
+import org.jspecify.annotations.Nullable;
+
+/** Where an upstream's connections go. */
+record Endpoint(String host, int port, boolean tls, @Nullable Path caFile, @Nullable URI proxy) {
+  private static final String MODEL = "%7Bmodel%7D";
+
+  static Endpoint of(Upstream upstream, Proxies proxies) {
+    URI url = upstream.url();
+    boolean tls = url.getScheme().equalsIgnoreCase("https");
+    int port = portOf(url);
+    return new Endpoint(
+        url.getHost(), port, tls, upstream.caFile(), proxies.pick(url.getHost(), port, tls));
+  }
+
+  static int portOf(URI url) {
+    return url.getPort() >= 0
+        ? url.getPort()
+        : url.getScheme().equalsIgnoreCase("https") ? 443 : 80;
+  }
+
+  /** The host as DNS and TLS take it: an IPv6 address has no brackets. */
+  String bareHost() {
+    return host.startsWith("[") ? host.substring(1, host.length() - 1) : host;
+  }
+
+  String authority() {
+    return port == (tls ? 443 : 80) ? host : host + ":" + port;
+  }
+
+  /** Throws INVALID_REQUEST if the caller's text cannot stand in an HTTP request. */
+  FullHttpRequest message(Outbound request) {
+    HttpMethod method = HttpMethod.valueOf(request.method());
+    FullHttpRequest message =
+        new DefaultFullHttpRequest(
+            HttpVersion.HTTP_1_1, method, target(request), Unpooled.wrappedBuffer(request.body()));
+    HttpHeaders headers = message.headers().set(HttpHeaderNames.HOST, authority());
+    try {
+      for (Header header : request.headers()) {
+        headers.add(header.name(), header.value());
+      }
+    } catch (IllegalArgumentException e) {
+      throw Refusal.invalid("a header has characters that HTTP does not allow");
+    }
+    String login = proxyLogin();
+    if (login != null && !tls) {
+      headers.set(HttpHeaderNames.PROXY_AUTHORIZATION, login);
+    }
+    // A compressor would hold a stream's events back.
+    headers.set(
+        HttpHeaderNames.ACCEPT_ENCODING,
+        request.stream() ? HttpHeaderValues.IDENTITY : HttpHeaderValues.GZIP);
+    if (request.body().length > 0 || !method.equals(HttpMethod.GET)) {
+      headers.setInt(HttpHeaderNames.CONTENT_LENGTH, request.body().length);
+    }
+    return message;
+  }
+
+  // The upstream's own query goes last, so that it wins.
+  private String target(Outbound request) {
+    URI url = request.upstream().url();
+    String base = url.getRawPath();
+    if (base.contains(MODEL)) {
+      base = base.replace(MODEL, segment(request.model()));
+    }
+    StringBuilder target = new StringBuilder(proxy != null && !tls ? "http://" + authority() : "");
+    target.append(base).append(request.path());
+    char separator = '?';
+    if (!request.query().isEmpty()) {
+      target.append(separator).append(request.query());
+      separator = '&';
+    }
+    if (url.getRawQuery() != null) {
+      target.append(separator).append(url.getRawQuery());
+    }
+    return target.toString();
+  }
+
+  /** The value of Proxy-Authorization, if the proxy's URL has a user. */
+  @Nullable String proxyLogin() {
+    return proxy == null || proxy.getUserInfo() == null
+        ? null
+        : "Basic " + Base64.getEncoder().encodeToString(proxy.getUserInfo().getBytes(UTF_8));
+  }
+
+  /** Keeps the proxy's password out of logs. */
+  @Override
+  public String toString() {
+    return proxy == null ? authority() : authority() + " through the proxy " + proxy.getHost();
+  }
+
+  // The model is the caller's text, and must stay one segment of the path.
+  private static String segment(String model) {
+    if (model.isEmpty() || model.contains("/") || model.contains("\\") || model.startsWith(".")) {
+      throw Refusal.invalid("this upstream's URL needs a model name, with no slash or leading dot");
+    }
+    return UrlEscapers.urlPathSegmentEscaper().escape(model);
+  }
+}

@@ -1,0 +1,136 @@
+package dev.oneflight.server.upstream;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.oneflight.server.api.Api;
+import dev.oneflight.server.common.Clock;
+import dev.oneflight.server.common.Failure;
+import dev.oneflight.server.common.Reason;
+import dev.oneflight.server.config.Limits;
+import dev.oneflight.server.config.Upstream;
+import dev.oneflight.server.gateway.Outbound;
+import dev.oneflight.server.gateway.Provider;
+import dev.oneflight.server.net.Loops;
+import io.netty.channel.Channel;
+import io.netty.channel.EventLoop;
+import io.netty.handler.codec.http.HttpClientCodec;
+import io.netty.handler.codec.http.HttpContentDecompressor;
+import io.netty.handler.codec.http.HttpDecoderConfig;
+import io.netty.util.concurrent.Future;
+import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ScheduledExecutorService;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Calls providers over pooled HTTP/1.1 connections, each on its caller's loop. Thread-safe. */
+public final class ProviderClient implements Provider, AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(ProviderClient.class);
+  private static final int HEAD_BYTES = 64 * 1024;
+
+  private final Loops loops;
+  private final Executor workers;
+  private final Clock clock;
+  private final Proxies proxies;
+  private final Dialer dialer;
+
+  /** By identity, so that the entries of an old config go when it does. */
+  private final Cache<Upstream, Pools> pools = Caffeine.newBuilder().weakKeys().build();
+
+  private final Cache<Endpoint, Boolean> warned =
+      Caffeine.newBuilder().expireAfterWrite(Duration.ofSeconds(30)).build();
+
+  private record Pools(Endpoint endpoint, Map<EventLoop, Pool> byLoop) {}
+
+  public ProviderClient(Loops loops, Executor workers, Map<String, String> env, Clock clock) {
+    this.loops = loops;
+    this.workers = workers;
+    this.clock = clock;
+    this.proxies = new Proxies(env);
+    this.dialer = new Dialer(loops);
+  }
+
+  @Override
+  public Runnable call(
+      Outbound request, Api api, ScheduledExecutorService loop, Listener listener) {
+    Reply reply = new Reply(request, api, listener, loop, workers, clock);
+    reply.readFrom(exchange(request, (EventLoop) loop, reply));
+    return reply::cancel;
+  }
+
+  /** Sends a request. Call it on {@code loop}, where the receiver is called after this returns. */
+  public Exchange exchange(Outbound request, EventLoop loop, Exchange.Receiver receiver) {
+    Pools own = poolsOf(request.upstream());
+    Endpoint endpoint = own.endpoint;
+    Pool pool = own.byLoop.computeIfAbsent(loop, Pool::new);
+    Exchange exchange = new Exchange(request, endpoint.message(request), receiver, loop, clock);
+    Connection idle = pool.take();
+    if (idle != null) {
+      idle.send(exchange);
+      return exchange;
+    }
+    Future<Channel> dialled = dialer.dial(endpoint, request.limits().providerConnect(), loop);
+    dialled.addListener(
+        done -> {
+          if (done.isSuccess()) {
+            connection(dialled.getNow(), pool).send(exchange);
+          } else {
+            Failure failure = unreachable(request.upstream(), done.cause());
+            loop.execute(() -> exchange.fail(failure));
+          }
+        });
+    return exchange;
+  }
+
+  /** Connects once in the background, so that the log says early if an upstream is out of reach. */
+  public void probe(Upstream upstream, Limits limits) {
+    Future<Channel> dialled =
+        dialer.dial(poolsOf(upstream).endpoint, limits.providerConnect(), loops.group().next());
+    dialled.addListener(
+        done -> {
+          if (done.isSuccess()) {
+            dialled.getNow().close();
+          } else if (!loops.group().isShuttingDown()) {
+            unreachable(upstream, done.cause());
+          }
+        });
+  }
+
+  @Override
+  public void close() {
+    dialer.close();
+  }
+
+  private Pools poolsOf(Upstream upstream) {
+    return pools.get(
+        upstream, key -> new Pools(Endpoint.of(key, proxies), new ConcurrentHashMap<>()));
+  }
+
+  private static Connection connection(Channel channel, Pool pool) {
+    Connection connection = new Connection(channel, pool);
+    HttpDecoderConfig decoder =
+        new HttpDecoderConfig().setMaxHeaderSize(HEAD_BYTES).setMaxChunkSize(Integer.MAX_VALUE);
+    channel
+        .pipeline()
+        .addLast(
+            new HttpClientCodec(decoder, false, false), new HttpContentDecompressor(0), connection);
+    return connection;
+  }
+
+  private Failure unreachable(Upstream upstream, Throwable cause) {
+    Endpoint endpoint = poolsOf(upstream).endpoint;
+    String message =
+        "cannot reach upstream '"
+            + upstream.name()
+            + "' at "
+            + endpoint
+            + ": "
+            + Dialer.describe(cause);
+    if (warned.asMap().putIfAbsent(endpoint, true) == null) {
+      LOG.warn("{}", message);
+    }
+    return Failure.of(Reason.PROVIDER_UNREACHABLE, message);
+  }
+}
