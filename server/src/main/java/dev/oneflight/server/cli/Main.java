@@ -15,7 +15,7 @@ import picocli.CommandLine.Spec;
     synopsisSubcommandLabel = "COMMAND",
     sortOptions = false,
     versionProvider = Main.Version.class,
-    subcommands = {Analyze.class, Explain.class})
+    subcommands = {Serve.class, Analyze.class, Explain.class})
 public final class Main implements Runnable {
   /** The launcher sends these to the load test, which is not part of a release. */
   private static final String CHECKOUT_COMMANDS =
