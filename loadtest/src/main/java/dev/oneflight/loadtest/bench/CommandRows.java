@@ -7,6 +7,7 @@ import java.io.BufferedOutputStream;
 import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 
@@ -14,6 +15,7 @@ import java.util.Map;
 final class CommandRows {
   private static final int LOG_LINES = 1_000_000;
   private static final int DISTINCT = 800_000;
+  private static final Instant DAY = Instant.parse("2026-01-01T00:00:00Z");
 
   private CommandRows() {}
 
@@ -62,9 +64,10 @@ final class CommandRows {
       for (int i = 0; i < LOG_LINES; i++) {
         // Every fifth line repeats the one before it.
         int number = i - (i + 1) / 5;
-        String body = bodies.get(number % bodies.size());
-        lines.write(body.replace(Work.SEQUENCE, Integer.toString(number)).getBytes(UTF_8));
-        lines.write('\n');
+        String body = bodies.get(number % bodies.size()).replace(Work.SEQUENCE, "#" + number);
+        Instant time = DAY.plusMillis(86L * i);
+        String line = "{\"timestamp\":\"%s\",\"tenant\":\"t%s\",\"body\":%s}\n";
+        lines.write(line.formatted(time, number % 50, body).getBytes(UTF_8));
       }
     }
     Map<String, Double> figures =

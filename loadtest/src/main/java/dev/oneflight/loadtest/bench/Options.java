@@ -9,26 +9,22 @@ final class Options {
   @Option(
       names = "--rounds",
       paramLabel = "N",
-      description = "Turns that each server takes; the median counts (default: ${DEFAULT-VALUE}).")
+      description = "Turns that each server takes; the median counts (default: 5).")
   int rounds = 5;
 
-  @Option(
-      names = "--seconds",
-      paramLabel = "N",
-      description = "The length of a turn (default: ${DEFAULT-VALUE}).")
+  @Option(names = "--seconds", paramLabel = "N", description = "The length of a turn (default: 1).")
   int seconds = 1;
 
   @Option(
       names = "--warm-up",
       paramLabel = "SECONDS",
-      description =
-          "The longest that a row waits for a JVM to finish compiling (default: ${DEFAULT-VALUE}).")
+      description = "The longest that a row waits for a JVM to finish compiling (default: 20).")
   int warmUp = 20;
 
   @Option(
       names = "--seed",
       paramLabel = "N",
-      description = "Chooses the request bodies (default: ${DEFAULT-VALUE}).")
+      description = "Chooses the request bodies (default: 1).")
   long seed = 1;
 
   @Option(names = "--no-peers", description = "Measure Oneflight alone.")

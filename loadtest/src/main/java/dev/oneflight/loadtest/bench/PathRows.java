@@ -67,7 +67,7 @@ final class PathRows {
 
   private static Map<String, Double> large(Bench bench) throws Exception {
     List<String> body = List.of(bench.inputs().image(20_000_000, Work.UNIQUE));
-    Work work = Work.misses(Answer.CHAT_AFTER_BODY, body).withConnections(2);
+    Work work = Work.misses(Answer.CHAT_AFTER_BODY, body).withConnections(1);
     return RequestRows.besideVarnish(bench, bench.nodes().solo(), work);
   }
 

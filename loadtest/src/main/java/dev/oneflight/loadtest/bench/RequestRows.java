@@ -82,8 +82,8 @@ final class RequestRows {
 
   private static Map<String, Double> besideAll(Bench bench, Work work) throws Exception {
     List<Contender> contenders = besideCaches(bench, work, 1);
-    // More connections only make it queue for longer than a turn lasts.
-    Work few = work.withConnections(8);
+    // It answers so few in a turn that those left unanswered at the end would count against it.
+    Work few = work.withConnections(2);
     bench.peers().liteLlm().ifPresent(peer -> contenders.add(bench.wrk().contender(peer, few)));
     return bench.compare(contenders);
   }
