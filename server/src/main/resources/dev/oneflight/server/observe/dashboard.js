@@ -98,6 +98,11 @@ function showTotals({ requests, calls, billed, avoided, duplicate, priced }) {
     priced ? money(avoided.cost) : "–",
     priced ? `${money(billed.cost)} billed, at the config’s prices` : "add prices to the config",
   );
+  const missed = duplicate.calls > 0;
+  say("#duplicates-missed", missed ? `${counted(duplicate.calls, "duplicate")} not shared` : "");
+  say("#calls-missed", missed ? `${count(duplicate.calls)} more could be saved` : "");
+  say("#tokens-missed", missed ? `${count(tokens(duplicate))} more could be saved` : "");
+  say("#money-missed", missed && priced ? `${money(duplicate.cost)} more could be saved` : "");
 }
 
 /** A round number, whose half is whole, for the top of the chart. @param {number} peak */
@@ -167,7 +172,7 @@ function barCell(value, most) {
 }
 
 /** @param {Snapshot} now */
-function showTables({ flights, flightCount, hottest, unshared, duplicate, priced }) {
+function showTables({ flights, flightCount, hottest, unshared }) {
   const crowd = Math.max(...flights.map((flight) => flight.callers));
   fill(
     "#flights",
@@ -196,9 +201,6 @@ function showTables({ flights, flightCount, hottest, unshared, duplicate, priced
       make("td", row.remedy || "nothing: requests with side effects are never shared", "remedy"),
     ]),
   );
-  const worth = priced ? `, worth ${money(duplicate.cost)}` : "";
-  const missed = `the duplicates took ${counted(duplicate.calls, "call")} and ${counted(tokens(duplicate), "token")}`;
-  say("#unshared-note", duplicate.calls ? missed + worth : "");
 }
 
 /** @param {Snapshot} now */

@@ -63,6 +63,7 @@ class DashboardTest {
     assertThat(text(page, "calls")).isEqualTo("2");
     assertThat(text(page, "tokens")).isEqualTo("80");
     assertThat(text(page, "money")).isEqualTo("1.00");
+    assertThat(text(page, "money-missed")).isEqualTo("0.50 more could be saved");
     assertThat(text(page, "p99")).isEqualTo("1.5 s");
     assertThat(text(page, "redis")).isEqualTo("Redis down");
     String model = " &lt;img src=x onerror=alert(1)&gt; default (bank) ";
