@@ -10,6 +10,7 @@ final class Rows {
   static List<Row> all() {
     return Stream.of(
             RequestRows.rows(),
+            ObserveRows.rows(),
             KeyRows.rows(),
             StreamRows.rows(),
             PathRows.rows(),

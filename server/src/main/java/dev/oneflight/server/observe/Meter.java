@@ -54,11 +54,7 @@ final class Meter {
   /** The outcome of the flight that spared a request its own provider call; null if none did. */
   static @Nullable Outcome avoided(Visit visit, Result result) {
     Flight flight = visit.flight();
-    return flight == null || result != Result.ANSWERED || led(visit) ? null : outcome(flight);
-  }
-
-  private static boolean led(Visit visit) {
-    return visit.source() == AnswerSource.UPSTREAM;
+    return flight == null || result != Result.ANSWERED || visit.led() ? null : outcome(flight);
   }
 
   void boarded(Visit visit) {
@@ -107,7 +103,7 @@ final class Meter {
       account.avoided.add(avoided.usage(), prices.of(flight.manifest().model()));
       hottest.add(flight.manifest());
     }
-    if (source == AnswerSource.JOINED || (source == AnswerSource.STALE && !led(visit))) {
+    if (source == AnswerSource.JOINED || (source == AnswerSource.STALE && !visit.led())) {
       long waited = visit.waitedNanos();
       account.waits.observe(waited / 1e9);
       waits.add(waited);

@@ -39,6 +39,11 @@ record FakeVisit(
   }
 
   @Override
+  public boolean led() {
+    return source == AnswerSource.UPSTREAM;
+  }
+
+  @Override
   public long ageNanos() {
     return -1;
   }

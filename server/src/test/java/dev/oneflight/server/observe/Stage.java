@@ -99,7 +99,7 @@ final class Stage implements Gauges, Clock, AutoCloseable {
   }
 
   Flight end(Flight flight, Outcome outcome) {
-    telemetry.providerEnded(flight, outcome);
+    telemetry.providerEnded(flight, Cause.FIRST, flight.head(), outcome);
     flight.end(Ending.uncached(outcome, nanos()));
     running.remove(flight);
     return flight;
