@@ -1,5 +1,6 @@
 package dev.oneflight.loadtest.bench;
 
+import com.google.common.base.Stopwatch;
 import com.google.common.math.Quantiles;
 import dev.oneflight.loadtest.sim.SimProvider;
 import java.io.PrintWriter;
@@ -17,6 +18,9 @@ import org.jspecify.annotations.Nullable;
 final class Bench implements AutoCloseable {
   /** A JVM is warm once its compilers use less than this part of a turn. */
   private static final double WARM = 0.04;
+
+  /** While a path is still interpreted, a short turn can end with no answer at all. */
+  private static final int COLD_TURNS = 3;
 
   private final Options options;
   private final Path home;
@@ -92,16 +96,25 @@ final class Bench implements AutoCloseable {
     if (server == null || !server.isOneflight()) {
       return;
     }
-    long deadline = System.nanoTime() + Duration.ofSeconds(options.warmUp).toNanos();
-    while (System.nanoTime() < deadline) {
+    Stopwatch total = Stopwatch.createStarted();
+    for (int turn = 0; total.elapsed().toSeconds() < options.warmUp; turn++) {
       Duration compiling = server.compiling();
-      long began = System.nanoTime();
-      contender.turn().run();
-      if (server.compiling().minus(compiling).toNanos() < WARM * (System.nanoTime() - began)) {
+      Stopwatch watch = Stopwatch.createStarted();
+      try {
+        contender.turn().run();
+      } catch (IllegalStateException e) {
+        if (turn >= COLD_TURNS || machine.isClosed()) {
+          throw e;
+        }
+        say("A cold turn failed: " + e.toString().lines().findFirst().orElseThrow());
+        continue;
+      }
+      if (server.compiling().minus(compiling).toNanos() < WARM * watch.elapsed().toNanos()) {
+        say(contender.name() + " was warm after " + total.elapsed().toSeconds() + " s");
         return;
       }
     }
-    out.printf("  %s was still compiling after %d s%n", contender.name(), options.warmUp);
+    say(contender.name() + " was still compiling after " + options.warmUp + " s");
   }
 
   /** A peer that fails a turn is left out of the row. Any other failure ends the row. */

@@ -20,17 +20,17 @@ final class ClusterRows {
             Target.NONE,
             ClusterRows::follower),
         new Row(
-            "cluster-burst",
-            "3,000 callers over three nodes",
-            "provider calls",
-            Target.atMost(1),
-            ClusterRows::burst),
-        new Row(
             "cluster-delay",
             "Readers on following nodes, 100 on each of three",
             "ms of token delay, p99",
             Target.within(10, LEADING),
-            ClusterRows::delay));
+            ClusterRows::delay),
+        new Row(
+            "cluster-burst",
+            "3,000 callers over three nodes",
+            "provider calls",
+            Target.atMost(1),
+            ClusterRows::burst));
   }
 
   private static Map<String, Double> follower(Bench bench) throws Exception {

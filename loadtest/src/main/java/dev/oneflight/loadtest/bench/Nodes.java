@@ -8,6 +8,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Oneflight nodes, started by the launcher as a user starts them, on the servers' core. */
@@ -36,6 +37,16 @@ final class Nodes implements AutoCloseable {
     }
     List<String> flags = List.of("--redis", redis.url());
     return bench.shared(Row.ONEFLIGHT + number, () -> start("", flags));
+  }
+
+  /** How many scripts the clustered nodes have run on their Redis. */
+  long redisScripts() {
+    String stats = Objects.requireNonNull(redis).cli("info", "commandstats");
+    return Pattern.compile("cmdstat_eval(?:sha)?:calls=(\\d+)")
+        .matcher(stats)
+        .results()
+        .mapToLong(calls -> Long.parseLong(calls.group(1)))
+        .sum();
   }
 
   /**

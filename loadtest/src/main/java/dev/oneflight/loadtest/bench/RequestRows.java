@@ -1,5 +1,6 @@
 package dev.oneflight.loadtest.bench;
 
+import static com.google.common.base.Preconditions.checkState;
 import static dev.oneflight.loadtest.bench.Peers.LITELLM;
 import static dev.oneflight.loadtest.bench.Peers.NGINX;
 import static dev.oneflight.loadtest.bench.Peers.VARNISH;
@@ -9,6 +10,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.Callable;
 
 /** What a cache hit and a unique request cost, beside the peers. */
 final class RequestRows {
@@ -54,7 +56,7 @@ final class RequestRows {
             "Unique request, with Redis",
             UNIT,
             atLeast(1, VARNISH),
-            bench -> besideVarnish(bench, bench.nodes().clustered(0), misses(bench))),
+            RequestRows::withRedis),
         new Row(
             "latency",
             "Unique requests at 1,000 a second",
@@ -75,9 +77,7 @@ final class RequestRows {
   }
 
   static Map<String, Double> besideVarnish(Bench bench, Server node, Work work) throws Exception {
-    List<Contender> contenders = new ArrayList<>(List.of(bench.wrk().contender(node, work)));
-    bench.peers().varnish(64).ifPresent(peer -> contenders.add(bench.wrk().contender(peer, work)));
-    return bench.compare(contenders);
+    return besideVarnish(bench, bench.wrk().contender(node, work), work);
   }
 
   private static Map<String, Double> besideAll(Bench bench, Work work) throws Exception {
@@ -92,6 +92,28 @@ final class RequestRows {
   private static Map<String, Double> grpcHit(Bench bench) throws Exception {
     List<Contender> contenders = besideCaches(bench, hits(bench, 1), 1);
     contenders.set(0, H2load.contender(bench, bench.nodes().solo(), true));
+    return bench.compare(contenders);
+  }
+
+  /** A node goes on without a Redis that it thinks is down, and would then look faster. */
+  private static Map<String, Double> withRedis(Bench bench) throws Exception {
+    Server node = bench.nodes().clustered(0);
+    Work work = misses(bench);
+    Callable<Long> checked =
+        () -> {
+          long before = bench.nodes().redisScripts();
+          long answers = bench.wrk().run(node, work, bench.nextTurn());
+          long scripts = bench.nodes().redisScripts() - before;
+          checkState(scripts >= answers, "%s requests ran %s scripts", answers, scripts);
+          return answers;
+        };
+    return besideVarnish(bench, new Contender(node, () -> node.perCpuSecond(checked)), work);
+  }
+
+  private static Map<String, Double> besideVarnish(Bench bench, Contender ours, Work work)
+      throws Exception {
+    List<Contender> contenders = new ArrayList<>(List.of(ours));
+    bench.peers().varnish(64).ifPresent(peer -> contenders.add(bench.wrk().contender(peer, work)));
     return bench.compare(contenders);
   }
 

@@ -17,6 +17,9 @@ import java.util.stream.Stream;
 record Server(String name, Process process, String url, int grpcPort, int adminPort)
     implements AutoCloseable {
 
+  /** The unit in which the kernel reports a process's CPU time. */
+  private static final int TICK_MILLIS = 10;
+
   Server(String name, Process process, int port) {
     this(name, process, "http://127.0.0.1:" + port, 0, 0);
   }
@@ -33,8 +36,7 @@ record Server(String name, Process process, String url, int grpcPort, int adminP
   double perCpuSecond(Callable<Long> work) throws Exception {
     Duration before = cpu();
     long done = work.call();
-    // The kernel counts in ticks of 10 ms.
-    return done * 1000.0 / Math.max(10, cpu().minus(before).toMillis());
+    return done * 1000.0 / Math.max(TICK_MILLIS, cpu().minus(before).toMillis());
   }
 
   Duration cpu() {
@@ -43,14 +45,21 @@ record Server(String name, Process process, String url, int grpcPort, int adminP
         .reduce(Duration.ZERO, Duration::plus);
   }
 
-  /** Waits a short while for it to finish the requests that a load left behind when it stopped. */
-  void settle() throws InterruptedException {
-    Duration before;
-    int waits = 0;
-    do {
-      before = cpu();
+  /** Waits, 3 s at most, for it to finish the requests that a load left behind when it stopped. */
+  void settle() throws IOException, InterruptedException {
+    Duration after = serving();
+    for (int waits = 0; waits < 100; waits++) {
+      Duration before = after;
       Thread.sleep(30);
-    } while (!cpu().equals(before) && ++waits < (isOneflight() ? 2 : 100));
+      after = serving();
+      if (after.minus(before).toMillis() < TICK_MILLIS) {
+        return;
+      }
+    }
+  }
+
+  private Duration serving() throws IOException {
+    return isOneflight() ? cpu().minus(compiling()) : cpu();
   }
 
   /** The CPU time of a JVM's compiler threads. */

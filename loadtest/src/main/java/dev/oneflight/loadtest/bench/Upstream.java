@@ -10,6 +10,9 @@ import java.util.Map;
 
 /** A provider that costs almost nothing: nginx, returning fixed answers on the load's core. */
 final class Upstream {
+  /** Requests that the turn before left unfinished can reach the upstream in this one. */
+  private static final int STRAGGLERS = 64;
+
   private final Web web;
   private final int port;
   private long readings;
@@ -48,7 +51,7 @@ final class Upstream {
    */
   static void verify(boolean hit, long answers, long calls, int unfinished) {
     checkState(
-        hit ? calls == 0 : calls >= answers && calls <= answers + unfinished,
+        hit ? calls == 0 : calls >= answers && calls <= answers + unfinished + STRAGGLERS,
         "%s %s made %s provider calls",
         answers,
         hit ? "hits" : "unique requests",

@@ -44,7 +44,7 @@ class ChecksTest {
   void theUpstreamsCountMustFitTheWork() {
     assertThatThrownBy(() -> Wrk.verify(WRK, HITS, 1)).hasMessage("100 hits made 1 provider calls");
     assertThatThrownBy(() -> Wrk.verify(WRK, MISSES, 99)).hasMessageContaining("made 99");
-    assertThatThrownBy(() -> Wrk.verify(WRK, MISSES, 165)).hasMessageContaining("made 165");
+    assertThatThrownBy(() -> Wrk.verify(WRK, MISSES, 229)).hasMessageContaining("made 229");
   }
 
   @Test
