@@ -6,6 +6,8 @@ import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.StreamReadConstraints;
+import com.fasterxml.jackson.core.exc.StreamReadException;
+import com.google.common.primitives.Bytes;
 import dev.oneflight.server.api.Api;
 import dev.oneflight.server.api.Apis;
 import dev.oneflight.server.common.Refusal;
@@ -70,7 +72,7 @@ public final class Layout {
 
   /** Throws a {@link Refusal} that says, without quoting the line, why it holds no request. */
   public Entry read(byte[] line) {
-    if (line.length > 3 && (line[0] == 0 || line[1] == 0 || line[3] == 0)) {
+    if (line.length > 3 && Bytes.contains(Arrays.copyOf(line, 4), (byte) 0)) {
       throw Refusal.invalid("it is UTF-16 or binary, not UTF-8");
     }
     try (JsonParser parser = JSON.createParser(line)) {
@@ -78,6 +80,8 @@ public final class Layout {
         throw Refusal.invalid("it is not a JSON object");
       }
       return new Scan(parser, line).entry();
+    } catch (StreamReadException e) {
+      throw Refusal.invalid("it is not valid JSON at line " + e.getLocation().getLineNr());
     } catch (IOException e) {
       throw Refusal.invalid("it is not valid JSON");
     }

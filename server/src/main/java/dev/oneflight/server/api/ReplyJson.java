@@ -13,7 +13,7 @@ import java.io.IOException;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Reads a provider's JSON into a tree, without the bulky parts that nothing here looks into. */
+/** Reads a provider's JSON into a tree, where a bulky member is only true, or false if empty. */
 public final class ReplyJson {
   private static final Set<String> BULK =
       Set.of("logprobs", "prompt_logprobs", "embedding", "token_ids", "prompt_token_ids");
@@ -85,15 +85,27 @@ public final class ReplyJson {
   private static JsonNode members(JsonParser parser, boolean prune) throws IOException {
     ObjectNode object = NODES.objectNode();
     for (String key = parser.nextFieldName(); key != null; key = parser.nextFieldName()) {
-      JsonToken token = parser.nextToken();
+      parser.nextToken();
       if (prune && BULK.contains(key)) {
-        parser.skipChildren();
-        object.put(key, token != JsonToken.VALUE_NULL);
+        object.put(key, skip(parser));
       } else {
         // A tool's arguments are the caller's own data, whatever their keys are called.
         object.set(key, value(parser, prune && !key.equals("arguments")));
       }
     }
     return object;
+  }
+
+  /** Skips a value, and says whether it is anything but null or an empty array. */
+  private static boolean skip(JsonParser parser) throws IOException {
+    if (!parser.hasToken(JsonToken.START_ARRAY)) {
+      return !parser.skipChildren().hasToken(JsonToken.VALUE_NULL);
+    }
+    boolean any = false;
+    while (parser.nextToken() != JsonToken.END_ARRAY) {
+      parser.skipChildren();
+      any = true;
+    }
+    return any;
   }
 }

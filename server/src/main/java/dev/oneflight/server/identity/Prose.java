@@ -20,7 +20,7 @@ final class Prose {
   /** Normalising takes quadratic time in the length of a run of combining marks. */
   private static final int MAX_MARKS = 8;
 
-  private static final String CODE_SIGNS = "`{}[]<>=\\|_~^*@/\t";
+  private static final String CODE_SIGNS = "`{}[]<>=\\|_~^*@";
 
   /** Code that has no sign of code. Each starts with a whole word, and is matched once folded. */
   private static final List<String> STATEMENTS =
@@ -58,7 +58,8 @@ final class Prose {
    */
   static @Nullable String fold(String original) {
     String text = original.strip();
-    if (text.length() > MAX_CHARS || DATA.matcher(text).lookingAt()) {
+    boolean table = text.indexOf('\t') >= 0 && text.indexOf('\n') >= 0;
+    if (text.length() > MAX_CHARS || table || DATA.matcher(text).lookingAt()) {
       return null;
     }
     char[] chars = text.toCharArray();
@@ -112,6 +113,8 @@ final class Prose {
       case '&', '+' -> after == c;
       // Indentation.
       case '\n' -> after == ' ';
+      // A path, but not a date or a fraction.
+      case '/' -> !Character.isDigit(before) || !Character.isDigit(after);
       default ->
           c >= 'A' && c <= 'Z'
               ? before >= 'a' && before <= 'z' // camelCase

@@ -1,0 +1,56 @@
+package dev.oneflight.server.api;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import com.code_intelligence.jazzer.junit.FuzzTest;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.regex.Pattern;
+
+/** Any bytes as a provider's stream. {@link SseTest} runs the same checks without the fuzzer. */
+class SseFuzz {
+  private static final Pattern BLANK_LINE = Pattern.compile("(?>\r\n|\r|\n)(?>\r\n|\n|\r(?!\\z))");
+
+  @FuzzTest(maxDuration = "1m")
+  void stream(byte[] bytes) {
+    check(bytes);
+  }
+
+  static void check(byte[] bytes) {
+    List<Integer> ends =
+        new ArrayList<>(
+            BLANK_LINE.matcher(new String(bytes, ISO_8859_1)).results().map(r -> r.end()).toList());
+    assertEquals(ends, frame(bytes, bytes.length));
+    assertEquals(ends, frame(bytes, 1 + Math.floorMod(Arrays.hashCode(bytes), 17)));
+    ends.add(bytes.length);
+    for (Api api : Apis.ALL) {
+      shortCutAgreesWithParsing(api, bytes, ends);
+    }
+  }
+
+  /** The ends of the blocks, found as the bytes arrive in pieces. */
+  private static List<Integer> frame(byte[] bytes, int piece) {
+    List<Integer> ends = new ArrayList<>();
+    int start = 0;
+    for (int had = 0; had < bytes.length; had += piece) {
+      int to = Math.min(bytes.length, had + piece);
+      for (int end; (end = Sse.eventEnd(bytes, Math.max(start, had - 3), to)) >= 0; start = end) {
+        ends.add(end);
+      }
+    }
+    return ends;
+  }
+
+  private static void shortCutAgreesWithParsing(Api api, byte[] bytes, List<Integer> ends) {
+    Judge quick = api.judge();
+    Reply full = (Reply) api.judge();
+    int from = 0;
+    for (int to : ends) {
+      assertEquals(full.parse(bytes, from, to), quick.event(bytes, from, to));
+      assertEquals(full.end(true), quick.end(true));
+      from = to;
+    }
+  }
+}
