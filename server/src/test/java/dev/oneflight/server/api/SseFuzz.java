@@ -1,9 +1,13 @@
 package dev.oneflight.server.api;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import com.code_intelligence.jazzer.junit.FuzzTest;
+import dev.oneflight.server.upstream.SseFramer;
+import java.io.ByteArrayOutputStream;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -33,13 +37,17 @@ class SseFuzz {
   /** The ends of the blocks, found as the bytes arrive in pieces. */
   private static List<Integer> frame(byte[] bytes, int piece) {
     List<Integer> ends = new ArrayList<>();
-    int start = 0;
-    for (int had = 0; had < bytes.length; had += piece) {
-      int to = Math.min(bytes.length, had + piece);
-      for (int end; (end = Sse.eventEnd(bytes, Math.max(start, had - 3), to)) >= 0; start = end) {
-        ends.add(end);
-      }
+    ByteArrayOutputStream taken = new ByteArrayOutputStream();
+    SseFramer framer = new SseFramer();
+    for (int at = 0; at < bytes.length; at += piece) {
+      framer.feed(ByteBuffer.wrap(bytes, at, Math.min(piece, bytes.length - at)));
+      framer.frame((buffer, from, to) -> ends.add(taken.size() + to));
+      // Taking in every other round leaves framed events in the buffer too.
+      taken.writeBytes(framer.take(at / piece % 2 == 0 ? framer.framed() : 0));
     }
+    framer.frameRest((buffer, from, to) -> {});
+    taken.writeBytes(framer.take(framer.framed()));
+    assertArrayEquals(bytes, taken.toByteArray());
     return ends;
   }
 
