@@ -17,9 +17,39 @@ public final class Mutations {
   /** Each char stands for one byte. */
   private static final List<String> PIECES =
       List.of(
-          "", " ", "\"", "\\", "\\\"", "\\u00", "\\ud800", "\\u0041", "\n", "\r", "\n\n", "\r\n",
-          "\t", "0", "1", ".0", "e1", "-", ",", ":", "{", "}", "[", "]", "null", "a", "\377", "\303",
-          "\303\251", "\",\"error\":\"x", "\",\"finish_reason\":\"stop", "data: ", "event: error");
+          "",
+          " ",
+          "\"",
+          "\\",
+          "\\\"",
+          "\\u00",
+          "\\ud800",
+          "\\u0041",
+          "\n",
+          "\r",
+          "\n\n",
+          "\r\n",
+          "\t",
+          "0",
+          "1",
+          ".0",
+          "e1",
+          "-",
+          ",",
+          ":",
+          "{",
+          "}",
+          "[",
+          "]",
+          "null",
+          "a",
+          "\377",
+          "\303",
+          "\303\251",
+          "\",\"error\":\"x",
+          "\",\"finish_reason\":\"stop",
+          "data: ",
+          "event: error");
 
   private Mutations() {}
 

@@ -269,7 +269,8 @@ class RecordingsTest {
                   choice.getFinishReason()));
       choice
           .getToolCallsList()
-          .forEach(call -> parts.addAll(List.of(call.getId(), call.getName(), call.getArguments())));
+          .forEach(
+              call -> parts.addAll(List.of(call.getId(), call.getName(), call.getArguments())));
       lines.add(String.join("|", parts));
     }
     return Hashing.sha256().hashString(String.join("\n", lines), UTF_8).toString().substring(0, 12);

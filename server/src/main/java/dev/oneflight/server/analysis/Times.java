@@ -12,7 +12,8 @@ import java.util.regex.Pattern;
 
 /** Reads the times that logs hold. A form whose day and month could be swapped is refused. */
 final class Times {
-  private static final Pattern EPOCH = Pattern.compile("\\d{1,19}(\\.\\d{1,18})?([eE]\\+?[01]?\\d)?");
+  private static final Pattern EPOCH =
+      Pattern.compile("\\d{1,19}(\\.\\d{1,18})?([eE]\\+?[01]?\\d)?");
   private static final DateTimeFormatter ISO =
       new DateTimeFormatterBuilder()
           .parseCaseInsensitive()

@@ -26,7 +26,8 @@ public record SseEvent(String name, String data, boolean simple) {
       // Some builds of llama.cpp report errors in a field of that name.
       boolean error = line.startsWith("error:");
       if (error || line.startsWith("data:")) {
-        data.append(dataLines++ == 0 ? "" : "\n").append(line, line.indexOf(':') + 1, line.length());
+        data.append(dataLines++ == 0 ? "" : "\n")
+            .append(line, line.indexOf(':') + 1, line.length());
         name = error ? "error" : name;
       } else {
         strayQuote |= line.indexOf('"') >= 0;

@@ -198,7 +198,9 @@ public final class ChatBody {
   private void members(String what, String json, Set<String> taken) throws IOException {
     try (JsonParser in = JSON.createParser(json)) {
       require(in.nextToken() == JsonToken.START_OBJECT, what + " must be a JSON object");
-      for (JsonToken token = in.nextToken(); !in.getParsingContext().inRoot(); token = in.nextToken()) {
+      for (JsonToken token = in.nextToken();
+          !in.getParsingContext().inRoot();
+          token = in.nextToken()) {
         int depth = in.getParsingContext().getNestingDepth();
         if (depth > limits.jsonDepth()) {
           throw Refusal.invalid(what + " is nested too deeply (limits.json_depth)");
@@ -218,7 +220,9 @@ public final class ChatBody {
       throw Refusal.invalid(
           what
               + " is not valid JSON"
-              + (e.getLocation() == null ? "" : " at character " + e.getLocation().getCharOffset()));
+              + (e.getLocation() == null
+                  ? ""
+                  : " at character " + e.getLocation().getCharOffset()));
     }
   }
 
@@ -248,7 +252,10 @@ public final class ChatBody {
 
   private static String dataUrl(String mediaType, ByteString data) {
     require(MEDIA_TYPE.matcher(mediaType).matches(), "data needs a media_type such as image/png");
-    return "data:" + mediaType + ";base64," + Base64.getEncoder().encodeToString(data.toByteArray());
+    return "data:"
+        + mediaType
+        + ";base64,"
+        + Base64.getEncoder().encodeToString(data.toByteArray());
   }
 
   private static void require(boolean holds, String message) {

@@ -29,7 +29,9 @@ public final class ChatDeltas {
 
   private ChatDeltas() {}
 
-  /** Decodes whole SSE blocks or, if not {@code stream}, a whole body. Skips what it cannot read. */
+  /**
+   * Decodes whole SSE blocks or, if not {@code stream}, a whole body. Skips what it cannot read.
+   */
   public static List<Placed> of(byte[] chunk, boolean stream) {
     List<Placed> placed = new ArrayList<>();
     for (int from = 0, to; from < chunk.length; from = to) {

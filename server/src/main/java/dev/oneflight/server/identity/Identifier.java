@@ -30,7 +30,8 @@ public final class Identifier {
   /** Reloads leave old policies behind. */
   private static final int MAX_RULES = 4096;
 
-  private record RulesKey(Api api, String policy, Policy.Normalize normalize, List<String> ignore) {}
+  private record RulesKey(
+      Api api, String policy, Policy.Normalize normalize, List<String> ignore) {}
 
   private record Seen(
       Digest body,

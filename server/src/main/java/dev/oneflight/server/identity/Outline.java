@@ -142,7 +142,9 @@ final class Outline extends Reading {
     }
     if (paths.size() == before) {
       boolean reordered =
-          a.ordered && !a.parts.isEmpty() && a.parts.keySet().equals(b.parts.keySet())
+          a.ordered
+              && !a.parts.isEmpty()
+              && a.parts.keySet().equals(b.parts.keySet())
               && !List.copyOf(a.parts.keySet()).equals(List.copyOf(b.parts.keySet()));
       paths.add((a.path.isEmpty() ? "body" : a.path) + (reordered ? " (key order)" : ""));
     }

@@ -42,7 +42,8 @@ final class Prose {
   private static final int HASH_MASK = 0xffff;
 
   /** A YAML list or mapping. */
-  private static final Pattern DATA = Pattern.compile("- |[\\p{Alnum}-]{1,64}:(?: [^\\n]*)?\\r?\\n");
+  private static final Pattern DATA =
+      Pattern.compile("- |[\\p{Alnum}-]{1,64}:(?: [^\\n]*)?\\r?\\n");
 
   static {
     for (String statement : STATEMENTS) {

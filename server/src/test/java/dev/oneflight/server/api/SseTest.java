@@ -25,8 +25,10 @@ class SseTest {
 
   @Test
   void theNextDeltaOfEachApiNeedsNoParsing() {
-    String chat = "data: {'created':%d,'choices':[{'delta':{'content':'%s'}}],'obfuscation':'%s'}\n\n";
-    assertThat(fits(chat.formatted(9, "a", ""), chat.formatted(10, "é \\'\\u00e9\\n", "xyz"))).isTrue();
+    String chat =
+        "data: {'created':%d,'choices':[{'delta':{'content':'%s'}}],'obfuscation':'%s'}\n\n";
+    assertThat(fits(chat.formatted(9, "a", ""), chat.formatted(10, "é \\'\\u00e9\\n", "xyz")))
+        .isTrue();
     String responses = "event: d\r\ndata: {'delta': '%s', 'sequence_number': %d}\r\n\r\n";
     assertThat(fits(responses.formatted("a", 9), responses.formatted("", 100))).isTrue();
     String messages = "event: d\ndata: {'delta':{'text':'%s'}%s}\n\n";

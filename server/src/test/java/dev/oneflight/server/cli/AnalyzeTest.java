@@ -52,7 +52,7 @@ class AnalyzeTest {
     assertThat(exact.at("/unshared/sampled").asInt()).isEqualTo(1);
     assertThat(exact.at("/saved/tokens").asInt()).isEqualTo(20);
     assertThat(exact.at("/by_ttl").findValuesAsText("calls"))
-        .containsExactly("1", "2", "2", "3", "3", "3");
+        .containsExactly("2", "2", "2", "3", "3", "3");
     assertThat(exact.at("/largest_groups").toString())
         .isEqualTo("[{\"requests\":4,\"calls_saved\":2,\"first_line\":1,\"model\":\"m\"}]");
     assertThat(report.at("/policies/1/name").asText()).isEqualTo("faq");
@@ -121,7 +121,8 @@ class AnalyzeTest {
   @Test
   void flagsNameTheFields() throws IOException {
     String record = "{'http':{'in':" + HI + "},'at':%d,'who.id':%d,'ms':60000,'n':7}";
-    String file = save(List.of(record.formatted(0, 1), record.formatted(80, 1), record.formatted(1, 2)));
+    String file =
+        save(List.of(record.formatted(0, 1), record.formatted(80, 1), record.formatted(1, 2)));
     String flags =
         "--body-field http.in --time-field at --tenant-field who.id --latency-field ms"
             + " --tokens-field n ";

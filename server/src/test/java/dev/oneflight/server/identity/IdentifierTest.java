@@ -166,26 +166,31 @@ class IdentifierTest {
         .map(model -> Routes.upstreamFor(config, model).name())
         .containsExactly("a", "a", "b", "b");
     for (String model : List.of("o1-pro", "gpt-4x5-x-mini", "aba", "my-claude-x")) {
-      assertThatThrownBy(() -> Routes.upstreamFor(config, model)).hasMessageContaining("no upstream");
+      assertThatThrownBy(() -> Routes.upstreamFor(config, model))
+          .hasMessageContaining("no upstream");
     }
   }
 
   /** If one changes, nodes of two versions stop sharing. Change it only on purpose. */
   @Test
   void fingerprintVectors() {
-    assertThat(fingerprint(HI, CONFIG).hex()).isEqualTo("d21f22d9a4faf33aceb50a061aaa90670f8e3351ec7bee6c25511603dde7558c");
-    assertThat(fingerprint(new Partition("red", "7"), Requests.FAQ).hex()).isEqualTo("VEC2");
+    assertThat(fingerprint(HI, CONFIG).hex())
+        .isEqualTo("d21f22d9a4faf33aceb50a061aaa90670f8e3351ec7bee6c25511603dde7558c");
+    assertThat(fingerprint(new Partition("red", "7"), Requests.FAQ).hex())
+        .isEqualTo("ea39e424fcdfd53a2623bc0a5b902857a20135bb495c3f59387f8403a7c17f42");
   }
 
   /** If one changes, stored idempotency keys turn valid retries into conflicts. Never change it. */
   @Test
   void requestDigestVectors() {
-    assertThat(digest(HI)).isEqualTo("339c6c46607c0a7b9e03c5c1fc9cadd99e2dc890ad52678496b644ff8179bede");
+    assertThat(digest(HI))
+        .isEqualTo("339c6c46607c0a7b9e03c5c1fc9cadd99e2dc890ad52678496b644ff8179bede");
     String everyForm =
         "{'z':[0,-1.50,2e30,1e1234567890123456789,true,false,null,{'b':'é','a':'\\ud800'}],"
             + "'long':'%s','many':[%s1],'metadata':{'b':1,'nonce':2,'a':3}}";
     String body = everyForm.formatted("x".repeat(5000), "1,".repeat(1000));
-    assertThat(digest(request(MESSAGES, body, header("anthropic-version")))).isEqualTo("VEC4");
+    assertThat(digest(request(MESSAGES, body, header("anthropic-version"))))
+        .isEqualTo("beb5262c106952b8c482b2d2f83c935e50e56af00e8e0ebbd8ac7ad539a44d12");
   }
 
   @Test
