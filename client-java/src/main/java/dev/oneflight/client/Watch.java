@@ -19,8 +19,8 @@ import org.jspecify.annotations.Nullable;
  * <p>One thread reads it, once. Any thread may close it.
  */
 public final class Watch implements Iterator<WatchResponse>, AutoCloseable {
-  /** How many events wait here for a slow reader. */
-  private static final int AHEAD = 64;
+  /** How many events, of up to 64 KiB each, wait here for a slow reader. */
+  private static final int AHEAD = 16;
 
   private static final Object CLOSED = new Object();
 
