@@ -2,10 +2,10 @@ package dev.oneflight.loadtest.bench;
 
 import static com.google.common.base.Preconditions.checkState;
 
+import com.google.common.collect.Iterators;
 import dev.oneflight.client.OneflightClient;
 import dev.oneflight.client.Requests;
 import dev.oneflight.loadtest.sim.Reply;
-import dev.oneflight.loadtest.sim.Tokens;
 import dev.oneflight.v1.CompleteRequest;
 import dev.oneflight.v1.CompleteResponse;
 import dev.oneflight.v1.CompletionServiceGrpc;
@@ -69,23 +69,23 @@ final class ClientRows {
   private static Calls watch(
       Bench bench, OneflightClient client, CompletionServiceBlockingStub stub) {
     bench.paced().answer(Reply.ok().tokens(EVENTS));
-    WatchRequest request =
-        WatchRequest.newBuilder()
-            .setRequest(Requests.chat("paced", Requests.user("Go on.")))
-            .build();
+    // A tool call, because the server joins plain text for a reader that is behind.
+    CompleteRequest.Builder ask = Requests.chat("paced", Requests.user("Go on."));
+    ask.getChatBuilder().addToolsBuilder().setName("note");
+    WatchRequest request = WatchRequest.newBuilder().setRequest(ask).build();
     return new Calls(() -> checked(client.watch(request)), () -> checked(stub.watch(request)));
   }
 
   private static long checked(CompleteResponse answer) {
-    checkState(Inputs.ANSWER_TEXT.startsWith(answer.getChoices(0).getText()), "a wrong answer");
+    String text = answer.getChoices(0).getText();
+    checkState(!text.isEmpty() && Inputs.ANSWER_TEXT.startsWith(text), "a wrong answer");
     return 1;
   }
 
   private static long checked(Iterator<WatchResponse> events) {
-    StringBuilder text = new StringBuilder();
-    events.forEachRemaining(event -> text.append(event.getDelta().getText()));
-    checkState(text.length() >= Tokens.token(0, 0).length() * EVENTS, "a short answer");
-    return EVENTS;
+    int count = Iterators.size(events);
+    checkState(count > EVENTS, "only %s events", count);
+    return count;
   }
 
   private static Map<String, Double> compare(Bench bench, Scenario scenario) throws Exception {
