@@ -39,9 +39,11 @@ final class Ledger implements AutoCloseable {
   /** The rest of the queue is kept for provider calls, whose lines are the bill. */
   static final int MAX_LINES = 125_000;
 
+  /** The writer is interrupted after half of this. */
+  private static final Duration CLOSE_LIMIT = Duration.ofSeconds(10);
+
   private static final int BATCH_BYTES = 256 << 10;
   private static final long FLUSH_MILLIS = 100;
-  private static final Duration CLOSE_LIMIT = Duration.ofSeconds(5);
   private static final Logger log = LoggerFactory.getLogger(Ledger.class);
   private static final JsonFactory JSON = new JsonFactory().setRootValueSeparator(null);
 

@@ -103,11 +103,18 @@ final class Meter {
       account.avoided.add(avoided.usage(), prices.of(flight.manifest().model()));
       hottest.add(flight.manifest());
     }
+    if (failure != null) {
+      Objects.requireNonNull(failures.get(failure.reason())).inc();
+    }
+    // A resume has no request. It reads on from where it was, so it is neither a waiter nor a hit.
+    if (visit.identity() == null) {
+      return;
+    }
     if (source == AnswerSource.JOINED || (source == AnswerSource.STALE && !visit.led())) {
       long waited = visit.waitedNanos();
       account.waits.observe(waited / 1e9);
       waits.add(waited);
-    } else if (source == AnswerSource.REPLAY && visit.identity() != null) {
+    } else if (source == AnswerSource.REPLAY) {
       account.keyReplays.inc();
     }
     if (failure != null) {
@@ -117,7 +124,6 @@ final class Meter {
 
   private void failed(
       Account account, @Nullable AnswerSource source, @Nullable Outcome flight, Reason reason) {
-    Objects.requireNonNull(failures.get(reason)).inc();
     Failure shared = flight == null ? null : flight.failure();
     // A caller can also fail on its own, by giving up or by reading too slowly.
     boolean fromFlight = shared != null && shared.reason() == reason;

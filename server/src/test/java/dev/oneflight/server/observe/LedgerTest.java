@@ -73,6 +73,17 @@ class LedgerTest {
   }
 
   @Test
+  void aModelNameThatIsNotValidUnicodeStopsNeitherTheLedgerNorTheDashboard() throws IOException {
+    String model = "модель" + (char) 0 + (char) 0xD83D;
+    try (Stage stage = new Stage(file, null)) {
+      Flight flight = stage.start("bank", model, "q");
+      assertThat(stage.snapshot().at("/flights/0/subject/model").asText()).isEqualTo(model);
+      stage.end(flight, ANSWER);
+    }
+    assertThat(JSON.readTree(file.toFile()).get("model").asText()).isEqualTo(model);
+  }
+
+  @Test
   void itGoesOnInANewFileAfterARenameAndAtTheStartAfterATruncation() throws IOException {
     Path rotated = root.resolve("ledger.1");
     try (Stage stage = new Stage(file, null)) {
