@@ -1,6 +1,5 @@
 package dev.oneflight.server.analysis;
 
-import com.google.common.util.concurrent.Futures;
 import dev.oneflight.server.common.Refusal;
 import dev.oneflight.server.config.Config;
 import dev.oneflight.server.config.Policy;
@@ -15,9 +14,9 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
-import java.util.concurrent.Future;
 import java.util.function.LongConsumer;
 import java.util.zip.GZIPInputStream;
 
@@ -29,7 +28,7 @@ final class LogReader {
   private static final byte[] BOM = {(byte) 0xef, (byte) 0xbb, (byte) 0xbf};
 
   /** Steps to take on the one thread that may touch the traffic. */
-  private record Batch(Future<List<Runnable>> steps, long bytes) {}
+  private record Batch(CompletableFuture<List<Runnable>> steps, long bytes) {}
 
   private final Identifier identifier = new Identifier();
   private final Queue<Batch> pending = new ArrayDeque<>();
@@ -76,7 +75,8 @@ final class LogReader {
     }
     long first = linesRead + 1;
     linesRead += batch.size();
-    pending.add(new Batch(pool.submit(() -> identify(batch, first)), bytes + 1));
+    pending.add(
+        new Batch(CompletableFuture.supplyAsync(() -> identify(batch, first), pool), bytes + 1));
     pendingBytes += bytes + 1;
     return bytes >= BATCH_BYTES;
   }
@@ -84,7 +84,7 @@ final class LogReader {
   private void collectDownTo(long bytes) {
     while (pendingBytes > bytes) {
       Batch batch = pending.remove();
-      Futures.getUnchecked(batch.steps()).forEach(Runnable::run);
+      batch.steps().join().forEach(Runnable::run);
       pendingBytes -= batch.bytes();
     }
   }
