@@ -43,12 +43,13 @@ final class Asking implements Route {
   private final Waiting waiting;
 
   private Request request;
+  private @Nullable Refusal deferred;
   private @Nullable Keyed keyed;
   private @Nullable FlightId proposed;
   private Cause cause = Cause.FIRST;
   private int tries;
 
-  private record Identified(Request request, Identity identity, @Nullable Digest digest) {}
+  private record Identified(@Nullable Identity identity, @Nullable Digest digest) {}
 
   Asking(Gateway gateway, Trip trip, Call.Ask ask) {
     this.gateway = gateway;
@@ -60,13 +61,21 @@ final class Asking implements Route {
   }
 
   void start() {
-    Caller caller = trip.caller();
-    Partition partition = caller.partition(options.scope());
-    trip.classify(partition, null);
-    Policy policy = caller.policy(options.policy());
-    trip.classify(partition, policy);
+    trip.classify(trip.caller().partition(options.scope()), null);
     Caller.checkName("the idempotency key", options.idempotencyKey());
     Caller.checkName("the call id", options.callId());
+    try {
+      choosePolicy();
+    } catch (Refusal e) {
+      defer(e);
+    }
+    waiting.start();
+    trip.compute(request.body().length, this::identify, this::proceed);
+  }
+
+  private void choosePolicy() {
+    Policy policy = trip.caller().policy(options.policy());
+    trip.classify(partition(), policy);
     if (policy.requireScope() && options.scope().isEmpty()) {
       throw new Refusal(Reason.SCOPE_REQUIRED, "policy '" + policy.name() + "' needs a scope");
     }
@@ -75,35 +84,46 @@ final class Asking implements Route {
           Reason.IDEMPOTENCY_KEY_REQUIRED,
           "policy '" + policy.name() + "' needs an idempotency key");
     }
-    waiting.start();
-    Request sent = request;
-    trip.compute(
-        sent.body().length,
-        () -> identify(sent, partition, policy, caller.config()),
-        this::proceed);
   }
 
-  private Identified identify(Request sent, Partition partition, Policy policy, Config config) {
+  // May run off the loop, while nothing else of this request does.
+  private Identified identify() {
+    Config config = trip.caller().config();
     Digest digest =
-        options.idempotencyKey().isEmpty() ? null : RequestDigest.of(sent, config.limits());
-    Identity identity = parts.identifier().identify(sent, partition, policy, config);
-    if (sent.typed() && !identity.upstream().streamTyped()) {
-      Request whole = sent.unstreamed();
-      return new Identified(
-          whole, parts.identifier().identify(whole, partition, policy, config), digest);
+        options.idempotencyKey().isEmpty() ? null : RequestDigest.of(request, config.limits());
+    Identity identity = null;
+    try {
+      if (deferred == null) {
+        identity = parts.identifier().identify(request, partition(), policy(), config);
+        if (request.typed() && !identity.upstream().streamTyped()) {
+          request = request.unstreamed();
+          identity = parts.identifier().identify(request, partition(), policy(), config);
+        }
+      }
+    } catch (Refusal e) {
+      defer(e);
     }
-    return new Identified(sent, identity, digest);
+    return new Identified(identity, digest);
+  }
+
+  /** A replay outlives changes of config, so a keyed request is refused only if it has none. */
+  private void defer(Refusal refusal) {
+    if (options.idempotencyKey().isEmpty()) {
+      throw refusal;
+    }
+    deferred = refusal;
   }
 
   private void proceed(Identified known) {
     if (trip.isOver()) {
       return;
     }
-    request = known.request;
     Identity identity = known.identity;
-    trip.identify(
-        identity, identity.unshared(policy().share(), options.share(), options.noStore()));
-    OutboundHeaders.checkForLoop(trip.headers(), identity.upstream());
+    if (identity != null) {
+      trip.identify(
+          identity, identity.unshared(policy().share(), options.share(), options.noStore()));
+      OutboundHeaders.checkForLoop(trip.headers(), identity.upstream());
+    }
     if (known.digest != null) {
       keyed =
           new Keyed(
@@ -114,7 +134,7 @@ final class Asking implements Route {
           parts.table().take(retriesLane()),
           found -> {
             if (found.isPresent() && found.get().failure() == null) {
-              found(found.get(), trip.sourceOf(found.get(), false));
+              found(found.get(), trip.sourceOf(found.get()));
             } else {
               found.ifPresent(Flight::release);
               board();
@@ -129,6 +149,9 @@ final class Asking implements Route {
   void board() {
     if (trip.isOver()) {
       return;
+    }
+    if (deferred != null) {
+      throw deferred;
     }
     if (++tries > MOST_TRIES) {
       throw new Refusal(Reason.LEADER_LOST, "one flight after another lost its leader");
@@ -150,7 +173,7 @@ final class Asking implements Route {
       flight.hold();
       parts.table().track(flight);
       lead(flight, Terms.NONE);
-      found(flight, trip.sourceOf(flight, true));
+      found(flight, AnswerSource.UPSTREAM);
     }
   }
 
@@ -164,9 +187,12 @@ final class Asking implements Route {
     }
     Terms own = terms != null ? terms : Terms.of(policy(), parts.random());
     trip.then(
-        parts.table().board(lane, maxAge, () -> propose(lane), flight -> lead(flight, own)),
+        parts
+            .table()
+            .board(lane, maxAge, () -> propose(lane), flight -> leadOnceBound(flight, own)),
         flight -> {
-          AnswerSource source = trip.sourceOf(flight, flight.id().equals(proposed));
+          AnswerSource source =
+              flight.id().equals(proposed) ? AnswerSource.UPSTREAM : trip.sourceOf(flight);
           boolean tooOld = source == AnswerSource.CACHE && isOlder(flight, maxAge);
           if (tooOld) {
             // It joined the claim of a caller that takes older answers than it does.
@@ -188,7 +214,7 @@ final class Asking implements Route {
 
   /** Takes over a hold on the flight. */
   void found(Flight flight, AnswerSource source) {
-    if (keyed != null && flight.failure() == null) {
+    if (keyed != null && (flight.failure() == null || source == AnswerSource.UPSTREAM)) {
       keyed.bind(flight, source);
     } else {
       seat(flight, source, null);
@@ -197,7 +223,7 @@ final class Asking implements Route {
 
   void seat(Flight flight, AnswerSource source, @Nullable CompletableFuture<Boolean> settled) {
     boolean leads = source == AnswerSource.UPSTREAM || (keyed != null && keyed.leads(flight));
-    if (!leads && trip.unshared() == null && flight.ending() == null && !trip.isOver()) {
+    if (!leads && isShared() && flight.ending() == null && !trip.isOver()) {
       waiting.openWindow(flight);
     }
     trip.seat(flight, source, 0, settled);
@@ -226,6 +252,10 @@ final class Asking implements Route {
   @Override
   public void close() {
     waiting.close();
+  }
+
+  boolean isShared() {
+    return trip.identity() != null && trip.unshared() == null;
   }
 
   Lane sharedLane() {
@@ -271,7 +301,16 @@ final class Asking implements Route {
     return flight;
   }
 
-  // May run on the coordinator's thread. It reads only what was fixed before the claim.
+  private void leadOnceBound(Flight flight, Terms terms) {
+    if (keyed == null) {
+      lead(flight, terms);
+    } else {
+      keyed.bindFirst(flight, () -> lead(flight, terms));
+    }
+  }
+
+  // May run on the coordinator's or the store's thread. It reads only what was fixed before the
+  // claim.
   private void lead(Flight flight, Terms terms) {
     try {
       Identity identity = identity();
@@ -295,6 +334,7 @@ final class Asking implements Route {
               request.body(),
               trip.caller().config().limits());
       Duration linger = options.noStore() ? Duration.ZERO : policy().linger();
+      trip.markLed();
       new Lead(gateway, flight, outbound, terms, trip.loop()).start(linger, cause);
     } catch (RuntimeException e) {
       flight.fail(Refusal.failureOf(e));

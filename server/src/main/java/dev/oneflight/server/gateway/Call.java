@@ -10,7 +10,7 @@ public sealed interface Call {
   record Ask(Request request, Options options) implements Call {}
 
   /** A known flight, from a log offset. */
-  record Resume(FlightId id, long offset, String scope) implements Call {}
+  record Resume(FlightId id, long offset, String scope, String idempotencyKey) implements Call {}
 
   /** Whatever flight a fingerprint has now. */
   record Join(Digest fingerprint, String scope) implements Call {}

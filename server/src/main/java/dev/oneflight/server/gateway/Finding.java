@@ -7,6 +7,7 @@ import dev.oneflight.server.common.Reason;
 import dev.oneflight.server.common.Refusal;
 import dev.oneflight.server.flight.Flight;
 import dev.oneflight.server.flight.Lane;
+import dev.oneflight.server.idempotency.Key;
 import java.time.Duration;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -18,25 +19,34 @@ final class Finding implements Route {
 
   private static final long PAUSE_NANOS = Duration.ofMillis(100).toNanos();
 
+  private final Gateway gateway;
   private final Parts parts;
   private final Trip trip;
   private final Call call;
 
   private @Nullable Lane lane;
+  private @Nullable Key key;
   private @Nullable Failure lost;
   private int looks;
   private Clock.Timer pause = Clock.Timer.NONE;
 
-  Finding(Parts parts, Trip trip, Call call) {
-    this.parts = parts;
+  Finding(Gateway gateway, Trip trip, Call call) {
+    this.gateway = gateway;
+    this.parts = gateway.parts();
     this.trip = trip;
     this.call = call;
   }
 
   void start() {
     if (call instanceof Call.Resume resume) {
-      trip.classify(trip.caller().partition(resume.scope()), null);
-      lane = resume.id().lane();
+      Partition partition = trip.caller().partition(resume.scope());
+      trip.classify(partition, null);
+      if (resume.idempotencyKey().isEmpty()) {
+        lane = resume.id().lane();
+      } else {
+        // With no lane it never moves to another flight: only its request can bind the key again.
+        key = Key.of(partition, resume.idempotencyKey());
+      }
       resume(resume, true);
     } else if (call instanceof Call.Join join) {
       Partition partition = trip.caller().partition(join.scope());
@@ -70,6 +80,13 @@ final class Finding implements Route {
             // This node may just have stopped following it, when the caller's last stream broke.
             found.get().release();
             resume(resume, false);
+          } else if (found.isEmpty() && key != null) {
+            trip.then(
+                parts.keys().load(resume.id()),
+                stored -> {
+                  stored.ifPresent(Flight::hold);
+                  seat(stored, resume.offset());
+                });
           } else {
             seat(found, resume.offset());
           }
@@ -109,7 +126,10 @@ final class Finding implements Route {
     Flight flight = found.get();
     if (offset <= flight.log().size() || flight.failure() != null) {
       trip.seat(
-          flight, trip.sourceOf(flight, false), (int) Math.min(offset, Integer.MAX_VALUE), null);
+          flight,
+          trip.sourceOf(flight),
+          (int) Math.min(offset, Integer.MAX_VALUE),
+          key == null ? null : gateway.settler().settle(key, flight, trip.loop()));
     } else if (flight.ending() == null && !(flight.source() instanceof Lead) && looks++ < LOOKS) {
       // The caller may have read further on the leading node than this one has yet.
       parts.clock().schedule(trip.loop(), PAUSE_NANOS, () -> trip.step(() -> seat(found, offset)));

@@ -1,6 +1,9 @@
 package dev.oneflight.server.gateway;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.oneflight.server.common.Digest;
+import dev.oneflight.server.common.Failure;
 import dev.oneflight.server.common.Reason;
 import dev.oneflight.server.common.Refusal;
 import dev.oneflight.server.flight.Flight;
@@ -28,6 +31,8 @@ final class Keyed {
   /** Where the key was last seen to point. */
   private @Nullable FlightId bound;
 
+  private @Nullable CompletableFuture<Binding> leading;
+
   Keyed(Gateway gateway, Trip trip, Asking asking, Key key, Digest request) {
     this.gateway = gateway;
     this.parts = gateway.parts();
@@ -54,10 +59,32 @@ final class Keyed {
     return key.digest().equals(flight.manifest().leaderKey());
   }
 
+  /**
+   * Binds the key to a flight that this request is to lead, and only then starts it. So nothing is
+   * paid for if the store is down, or if another try of this key was quicker. Call it on any
+   * thread.
+   */
+  void bindFirst(Flight flight, Runnable start) {
+    CompletableFuture<Binding> binding = parts.keys().bind(key, bound, flight.id());
+    leading = binding;
+    binding.whenComplete(
+        (now, error) -> {
+          if (error == null && flight.id().equals(now.flight())) {
+            start.run();
+          } else {
+            flight.fail(
+                Failure.of(Reason.LEADER_LOST, "the flight's leader could not bind its key"));
+          }
+        });
+  }
+
   /** Takes over a hold on the flight. */
   void bind(Flight flight, AnswerSource source) {
     flight.pin();
-    CompletableFuture<Binding> binding = parts.keys().bind(key, bound, flight.id());
+    CompletableFuture<Binding> binding =
+        source == AnswerSource.UPSTREAM
+            ? requireNonNull(leading)
+            : parts.keys().bind(key, bound, flight.id());
     // From here the pin keeps it running, and the hold must not outlive a bind that fails.
     flight.release();
     trip.then(

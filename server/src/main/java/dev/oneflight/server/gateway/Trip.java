@@ -54,7 +54,7 @@ public final class Trip implements Visit {
   private long ageNanos = -1;
   private long waitedNanos = -1;
   private long reserved;
-  private boolean led;
+  private volatile boolean led;
   private boolean over;
 
   Trip(Gateway gateway, Door door, List<Header> headers, ScheduledExecutorService loop) {
@@ -112,7 +112,7 @@ public final class Trip implements Visit {
       api = ask.request().api();
       step(asking::start);
     } else {
-      Finding finding = new Finding(parts, this, call);
+      Finding finding = new Finding(gateway, this, call);
       route = finding;
       step(finding::start);
     }
@@ -203,13 +203,14 @@ public final class Trip implements Visit {
     this.unshared = unshared;
   }
 
-  /** Whether a flight was led by this call, was running when the call came, or had ended. */
-  AnswerSource sourceOf(Flight found, boolean own) {
+  /** Call it on any thread. */
+  void markLed() {
+    led = true;
+  }
+
+  /** Whether another call's flight was running when this call came, or had ended. */
+  AnswerSource sourceOf(Flight found) {
     Ending ending = found.ending();
-    if (own) {
-      led = true;
-      return AnswerSource.UPSTREAM;
-    }
     boolean endedBefore = ending != null && ending.nanos() - arrivedAt <= 0;
     return endedBefore ? AnswerSource.CACHE : AnswerSource.JOINED;
   }

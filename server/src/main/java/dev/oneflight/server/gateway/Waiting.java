@@ -101,7 +101,7 @@ final class Waiting {
   }
 
   private boolean mayBeStale() {
-    return !triedStale && trip.unshared() == null && !asking.policy().staleIfError().isZero();
+    return !triedStale && asking.isShared() && !asking.policy().staleIfError().isZero();
   }
 
   private void staleOr(Runnable otherwise) {

@@ -58,7 +58,9 @@ final class WatchCall extends GrpcCall {
     }
     return switch (request.getTargetCase()) {
       case REQUEST -> ask(request.getRequest());
-      case RESUME -> new Call.Resume(flightId(resume.getFlightId()), offset, scope);
+      case RESUME ->
+          new Call.Resume(
+              flightId(resume.getFlightId()), offset, scope, resume.getIdempotencyKey());
       case FINGERPRINT -> new Call.Join(Requests.fingerprint(request.getFingerprint()), scope);
       case TARGET_NOT_SET -> throw Refusal.invalid("set one of request, resume and fingerprint");
     };
