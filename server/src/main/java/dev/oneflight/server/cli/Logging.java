@@ -39,6 +39,9 @@ public final class Logging extends ContextAwareBase implements Configurator {
     // Below WARN, libraries log every dropped connection, and at DEBUG the headers and bodies too.
     root.setLevel(Level.WARN);
     logs.getLogger("dev.oneflight").setLevel(Level.INFO);
+    // These warn, with a trace, of each caller that hangs up or sends too much.
+    logs.getLogger("io.grpc.netty.NettyServerHandler").setLevel(Level.ERROR);
+    logs.getLogger("io.grpc.netty.NettyServerStream").setLevel(Level.ERROR);
     return ExecutionStatus.DO_NOT_INVOKE_NEXT_IF_ANY;
   }
 }

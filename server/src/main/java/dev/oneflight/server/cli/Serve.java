@@ -22,9 +22,11 @@ import picocli.CommandLine.Mixin;
 @Command(
     name = "serve",
     description = "Run a node.",
-    customSynopsis = "oneflight serve --upstream URL [FLAG...]%n       oneflight serve --config FILE [FLAG...]",
+    customSynopsis =
+        "oneflight serve --upstream URL [FLAG...]%n       oneflight serve --config FILE [FLAG...]",
     sortOptions = false,
-    footer = "%nEach flag has a variable, such as ONEFLIGHT_DATA_DIR for --data-dir. The flag wins.")
+    footer =
+        "%nEach flag has a variable, such as ONEFLIGHT_DATA_DIR for --data-dir. The flag wins.")
 public final class Serve implements Callable<Integer> {
   private static final Logger log = LoggerFactory.getLogger(Serve.class);
 
@@ -44,7 +46,8 @@ public final class Serve implements Callable<Integer> {
   }
 
   private Running start(Map<String, String> env, Clock clock) {
-    return new Running(nodeFlags.settings(env), new LiveConfig(configFlags.source(env)), env, clock);
+    return new Running(
+        nodeFlags.settings(env), new LiveConfig(configFlags.source(env)), env, clock);
   }
 
   /** Never returns: the JVM ends once its shutdown hook has drained the node. */

@@ -24,7 +24,8 @@ final class BaseUrl {
     }
     String scheme = String.valueOf(url.getScheme()).toLowerCase(Locale.ROOT);
     if (!(scheme.equals("http") || scheme.equals("https")) || url.getHost() == null) {
-      throw new IllegalArgumentException(FORM + "it must start with http:// or https:// and a host");
+      throw new IllegalArgumentException(
+          FORM + "it must start with http:// or https:// and a host");
     }
     if (url.getPort() == 0 || url.getPort() > 65_535) {
       throw new IllegalArgumentException(FORM + "a port is 1 to 65535");

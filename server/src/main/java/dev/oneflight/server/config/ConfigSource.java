@@ -12,7 +12,8 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a {@link Config} is made from: a YAML file, two flags, and the variables that the file names.
+ * What a {@link Config} is made from: a YAML file, two flags, and the variables that the file
+ * names.
  *
  * @param upstream the --upstream flag, which takes the models that the file's upstreams do not
  * @param policy the --policy flag: the policy of a request that names none

@@ -80,9 +80,7 @@ final class Inputs {
   /** The secrets behind the settings {@code stem}_env and {@code stem}_file. */
   List<String> secrets(Section section, String stem) {
     List<String> secrets = new ArrayList<>();
-    section
-        .find(stem + "_env")
-        .ifPresent(name -> secrets.addAll(split(name, variable(name))));
+    section.find(stem + "_env").ifPresent(name -> secrets.addAll(split(name, variable(name))));
     section
         .find(stem + "_file")
         .ifPresent(name -> secrets.addAll(split(name, COMMENT.matcher(text(name)).replaceAll(""))));

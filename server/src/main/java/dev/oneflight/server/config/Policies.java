@@ -36,10 +36,14 @@ public final class Policies {
   /** Under "observe" and "off" nothing lingers: the provider sees what it would with no proxy. */
   public static final ImmutableMap<String, Policy> BUILT_IN =
       ImmutableMap.of(
-          "default", DEFAULT,
-          "faq", FAQ,
-          "observe", exact("observe", Share.OBSERVE, Duration.ZERO),
-          "off", exact("off", Share.NEVER, Duration.ZERO));
+          "default",
+          DEFAULT,
+          "faq",
+          FAQ,
+          "observe",
+          exact("observe", Share.OBSERVE, Duration.ZERO),
+          "off",
+          exact("off", Share.NEVER, Duration.ZERO));
 
   private Policies() {}
 

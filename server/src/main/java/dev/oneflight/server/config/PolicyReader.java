@@ -113,7 +113,8 @@ final class PolicyReader {
 
   private static String bodyPath(Value path) {
     if (!BODY_PATH.matcher(path.text()).matches() || path.text().startsWith("$.")) {
-      throw path.error("'" + path.text() + "' is not a path such as user, metadata.session or messages[].name");
+      throw path.error(
+          "'" + path.text() + "' is not a path such as user, metadata.session or messages[].name");
     }
     if (path.text().matches("stream(_options)?([.\\[].*)?")) {
       throw path.error("'" + path.text() + "' shapes the reply's bytes, so it always counts");

@@ -19,7 +19,9 @@ final class TenantReader {
       for (Digest token : tenant.tokens()) {
         String owner = owners.put(token, tenant.name());
         if (owner != null) {
-          throw entry.getValue().error("has a token that '" + owner + "' has too; give each its own");
+          throw entry
+              .getValue()
+              .error("has a token that '" + owner + "' has too; give each its own");
         }
       }
       tenants.add(tenant);
@@ -40,6 +42,7 @@ final class TenantReader {
     return new Tenant(
         name,
         tokens.stream().distinct().map(Digest::of).toList(),
-        in.get("policies", list -> list.selection(one -> one.oneOf("policy", policies)), List.of()));
+        in.get(
+            "policies", list -> list.selection(one -> one.oneOf("policy", policies)), List.of()));
   }
 }

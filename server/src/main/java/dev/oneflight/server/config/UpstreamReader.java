@@ -128,7 +128,8 @@ final class UpstreamReader {
       return null;
     }
     if (keys.size() > 1) {
-      throw in.place().error("api_key_env and api_key_file give " + keys.size() + " keys; give one");
+      throw in.place()
+          .error("api_key_env and api_key_file give " + keys.size() + " keys; give one");
     }
     if (!tenantsNamed) {
       throw in.place()

@@ -16,7 +16,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 class ConfigErrorsTest {
   private static final String FLAG = "http://127.0.0.1:9";
   private static final Map<String, String> ENV =
-      Map.of("ONE", "sk-secret", "TWO", "other,sk-secret", "BLANK", " ", "WORDS", "Bearer sk-secret");
+      Map.of(
+          "ONE", "sk-secret", "TWO", "other,sk-secret", "BLANK", " ", "WORDS", "Bearer sk-secret");
 
   @TempDir Path dir;
 

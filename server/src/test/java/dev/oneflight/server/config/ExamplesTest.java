@@ -34,13 +34,16 @@ class ExamplesTest {
             .map(block -> block.group(1).replace("ca_file: ca.pem", ""))
             .toList();
 
-    assertThat(examples).isNotEmpty().allSatisfy(yaml -> assertThat(read(yaml).tenants()).hasSize(1));
+    assertThat(examples)
+        .isNotEmpty()
+        .allSatisfy(yaml -> assertThat(read(yaml).tenants()).hasSize(1));
   }
 
   @Test
   void theManifestsConfigLoadsAndItsGracePeriodOutlastsTheDrain() throws IOException {
     Map<String, JsonNode> byKind = new HashMap<>();
-    for (Object document : new Yaml().loadAll(Files.readString(HOME.resolve("deploy/kubernetes.yaml")))) {
+    for (Object document :
+        new Yaml().loadAll(Files.readString(HOME.resolve("deploy/kubernetes.yaml")))) {
       JsonNode resource = new ObjectMapper().valueToTree(document);
       byKind.put(resource.get("kind").asText(), resource);
     }
