@@ -160,7 +160,8 @@ final class Lanes {
   }
 
   private CompletableFuture<View> view(Script script, Lane lane, byte[]... own) {
-    return timed(redis.eval(script, key(lane), args(own))).thenApply(View::of);
+    long asked = clock.nanos();
+return timed(redis.eval(script, key(lane), args(own))).thenApply(reply -> View.of(reply, asked));
   }
 
   private boolean isPatient() {

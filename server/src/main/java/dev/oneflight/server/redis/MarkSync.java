@@ -10,6 +10,7 @@ import dev.oneflight.server.common.Refusal;
 import dev.oneflight.server.flight.Marks;
 import dev.oneflight.server.flight.Marks.Mark;
 import dev.oneflight.server.flight.Marks.Name;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -57,6 +58,7 @@ final class MarkSync {
   private long born;
   private long place;
   private long learned;
+private long topVersion;
   private long polledAt = Loop.now();
   private long trustedAt = Loop.now();
 
@@ -79,8 +81,13 @@ final class MarkSync {
     return poll().thenApply(done -> !deaf && learned == before);
   }
 
-  /** Tells the other nodes of a mark that this one has just made. */
-  CompletableFuture<Void> tell(Name name) {
+  /** Puts a mark that this node has just made above those of nodes whose clocks are ahead. */
+  CompletableFuture<Void> invalidate(Name name, Duration lifetime) {
+    marks.put(name, new Mark(++topVersion, clock.epochMillis() + lifetime.toMillis()));
+    return tell(name);
+  }
+
+  private CompletableFuture<Void> tell(Name name) {
     Mark mark = marks.all().get(name);
     if (mark == null) {
       return CompletableFuture.completedFuture(null);
@@ -98,7 +105,8 @@ final class MarkSync {
                 throw new Refusal(
                     Reason.OVERLOADED, Marks.LIMIT + " invalidations are already in force");
               }
-              marks.put(name, new Mark((Long) version, mark.untilEpochMillis()));
+              topVersion = Math.max(topVersion, (Long) version);
+marks.put(name, new Mark((Long) version, mark.untilEpochMillis()));
               return null;
             },
             loop);
@@ -168,7 +176,8 @@ final class MarkSync {
     Name name = new Name(Digest.fromHex(Script.text(entry.get(0))));
     long version = (Long) entry.get(1);
     long left = (Long) entry.get(2);
-    Mark known = marks.all().get(name);
+    topVersion = Math.max(topVersion, version);
+Mark known = marks.all().get(name);
     if (left > 0 && (known == null || known.version() < version)) {
       marks.put(name, new Mark(version, clock.epochMillis() + left));
       learned++;

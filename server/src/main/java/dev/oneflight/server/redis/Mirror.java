@@ -167,10 +167,10 @@ final class Mirror implements Source {
     }
   }
 
-  /** Ages the ending by Redis's clock, so that it expires on all nodes together. */
+  /** Ages the ending by Redis's clock, so that it is never fresh here after it is stale there. */
   private Ending ending(View view) {
     Ending stored = parts.codec.decodeEnding(requireNonNull(view.ending()));
-    long nanos = parts.clock.nanos() - TimeUnit.MILLISECONDS.toNanos(Math.max(0, view.millis()));
+    long nanos = view.askedNanos() - TimeUnit.MILLISECONDS.toNanos(Math.max(0, view.millis()));
     return new Ending(stored.outcome(), nanos, stored.took(), stored.ttl(), stored.stale());
   }
 

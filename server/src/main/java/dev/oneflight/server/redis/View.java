@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
  * @param start the offset of the first piece
  * @param terminal the terminal offset, if the leader has come to it
  * @param millis what is left of the lease or, if it has ended, its age
+ * @param askedNanos when it was asked for, by this node's clock
  * @param manifest with the head, only in a view from offset 0
  */
 record View(
@@ -17,8 +18,7 @@ record View(
     int size,
     int start,
     int terminal,
-    long millis,
-    byte @Nullable [] manifest,
+    long millis, long askedNanos, byte @Nullable [] manifest,
     byte @Nullable [] head,
     byte @Nullable [] ending,
     List<byte[]> pieces) {
@@ -41,18 +41,18 @@ record View(
 
   private static final int FIRST_PIECE = 8;
 
-  static View of(Object reply) {
+  static View of(Object reply, long askedNanos) {
     List<?> parts = (List<?>) reply;
     State state = State.of(parts.get(0));
     if (parts.size() == 1) {
-      return new View(state, 0, 0, -1, 0, null, null, null, List.of());
+      return new View(state, 0, 0, -1, 0, askedNanos, null, null, null, List.of());
     }
     return new View(
         state,
         Script.integer(parts.get(1)),
         Script.integer(parts.get(2)),
         Script.integer(parts.get(3)),
-        (Long) parts.get(4),
+        (Long) parts.get(4), askedNanos,
         (byte[]) parts.get(5),
         (byte[]) parts.get(6),
         (byte[]) parts.get(7),

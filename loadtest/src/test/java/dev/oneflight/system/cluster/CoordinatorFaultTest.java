@@ -1,0 +1,342 @@
+package dev.oneflight.system.cluster;
+
+import static dev.oneflight.system.cluster.Peer.ANSWER;
+import static dev.oneflight.system.cluster.Peer.LANE;
+import static dev.oneflight.system.cluster.Peer.MINUTE;
+import static dev.oneflight.system.cluster.Peer.assertAnswer;
+import static dev.oneflight.system.cluster.Peer.assertLost;
+import static dev.oneflight.system.cluster.Peer.say;
+import static dev.oneflight.system.cluster.Peer.text;
+import static java.time.Duration.ZERO;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.google.common.collect.Maps;
+import dev.oneflight.loadtest.rig.RedisRig;
+import dev.oneflight.loadtest.rig.TcpTap;
+import dev.oneflight.server.common.Refusal;
+import dev.oneflight.server.flight.Ending;
+import dev.oneflight.server.flight.Flight;
+import dev.oneflight.server.flight.Lane;
+import dev.oneflight.server.flight.Marks;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
+
+/** Coordinators under lost replies, lost wake-ups, lost data and lost leases. */
+class CoordinatorFaultTest extends Fixture {
+  private static final String SHORT_LEASE = "&lease=2s&timeout=2s";
+
+  @Scenario
+  void aHealthyCallOutlastsTenLeases() {
+    String url = url(STANDALONE.get()) + "&lease=1s&timeout=20s";
+    Peer a = peer(url);
+    Flight led = a.lead();
+    Peer b = peer(url);
+
+    throughout(Duration.ofSeconds(10), () -> a.coordinator.leasesLost() == 0);
+
+    Flight mirror = b.claim();
+    assertThat(a.finish(say(led, "at last"))).isTrue();
+    assertAnswer(mirror, "at last");
+  }
+
+  @Scenario
+  void aClaimAndAnAppendWhoseRepliesAreLostCountOnce() {
+    TcpTap tap = tap();
+    Peer a = peer(url(tap) + CALM);
+    Peer b = peer(url(STANDALONE.get()) + CALM);
+
+    var claimLost = tap.loseReplyTo(LANE.hex());
+    Flight led = a.lead();
+    assertThat(claimLost).isDone();
+    Flight mirror = b.follow(led);
+    var appendLost = tap.loseReplyTo("only once");
+    say(led, "only once");
+    get(appendLost);
+    a.finish(say(led, "."));
+
+    assertAnswer(mirror, "only once.");
+  }
+
+  @Scenario
+  void aFollowerWhoseWakeUpsAreDroppedFinishesFromStoredState() {
+    TcpTap tap = tap();
+    Peer a = peer(url(STANDALONE.get()) + CALM);
+    Flight led = a.lead();
+    Flight mirror = peer(url(tap) + "&timeout=20s").follow(led);
+
+    tap.dropFrom("SUBSCRIBE");
+    a.finish(say(led, "unannounced"));
+
+    assertAnswer(mirror, "unannounced");
+  }
+
+  @Scenario
+  void aSubscriptionThatIsCutOrSilentComesBack() {
+    TcpTap tap = tap();
+    var subscriptions = new AtomicInteger();
+    tap.spy(request -> subscriptions.addAndGet(request.contains("SUBSCRIBE") ? 1 : 0));
+    peer(url(tap));
+    until(() -> subscriptions.get() > 0);
+
+    int beforeCut = subscriptions.get();
+    tap.cut();
+    until(() -> subscriptions.get() > beforeCut);
+
+    int beforeSilence = subscriptions.get();
+    tap.dropFrom("SUBSCRIBE");
+    until(() -> subscriptions.get() > beforeSilence);
+  }
+
+  @Scenario
+  void aReplacedLeaderStoresNothing() {
+    TcpTap tap = tap();
+    Peer a = peer(url(tap) + SHORT_LEASE);
+    Peer b = peer(url(STANDALONE.get()) + CALM);
+    Flight stale = say(a.lead(), "A's ");
+    Flight mirror = b.follow(stale);
+
+    tap.drop();
+    assertLost(mirror);
+    assertThat(b.finish(say(b.lead(), "B's answer"))).isTrue();
+    tap.restore();
+    until(() -> a.coordinator.leasesLost() == 1);
+
+    assertThat(a.finish(say(stale, "answer"))).isFalse();
+    assertAnswer(b.claim(), "B's answer");
+    assertLost(b.find(stale.id()));
+  }
+
+  @Scenario
+  void aLapsedLeaseThatNobodyTookGoesBackToItsOwner() {
+    TcpTap tap = tap();
+    Peer a = peer(url(tap) + SHORT_LEASE);
+    Peer b = peer(url(STANDALONE.get()) + CALM);
+    Flight led = say(a.lead(), "slow ");
+
+    tap.drop();
+    assertLost(b.find(led.id()));
+    tap.restore();
+    until(() -> get(b.coordinator.current(LANE)).isPresent());
+
+    assertThat(a.finish(say(led, "answer"))).isTrue();
+    assertAnswer(b.claim(), "slow answer");
+  }
+
+  @Scenario
+  void aFollowerThatDiesStopsHoldingTheFlight() {
+    TcpTap tap = tap();
+    Flight led = peer(url(STANDALONE.get()) + SHORT_LEASE).lead();
+    Flight mirror = peer(url(tap) + SHORT_LEASE).follow(led);
+    led.release();
+
+    tap.drop();
+
+    assertLost(led);
+    assertLost(mirror);
+  }
+
+  @Scenario
+  void aStreamSurvivesARedisThatIsFrozenForLongerThanALease() {
+    RedisRig rig = open(RedisRig.standalone());
+    Peer a = peer(url(rig));
+    Peer b = peer(url(rig));
+    Flight led = say(a.lead(), "before ");
+    Flight mirror = b.follow(led);
+    until(() -> mirror.log().size() > 0);
+    led.release();
+
+    rig.freeze();
+    say(led, "during ");
+    throughout(Duration.ofSeconds(4), () -> mirror.ending() == null);
+    rig.thaw();
+    until(() -> text(mirror).equals("before during "));
+
+    assertThat(a.finish(say(led, "after"))).isTrue();
+    assertAnswer(mirror, "before during after");
+  }
+
+  @Scenario
+  void aLeaderWritesAgainWhatRedisLost() {
+    RedisRig rig = STANDALONE.get();
+    Peer a = peer(url(rig) + "&lease=6s&timeout=20s");
+    Flight led = say(a.lead(), "one ");
+    Flight mirror = peer(url(rig) + "&lease=6s&timeout=20s").follow(led);
+    until(() -> mirror.log().size() > 0);
+
+    rig.cli("del", laneKey(rig));
+    a.finish(say(led, "two"));
+
+    assertAnswer(mirror, "one two");
+  }
+
+  @Scenario
+  void aFollowerGivesUpOnARecordThatStaysMissing() {
+    RedisRig rig = STANDALONE.get();
+    Peer a = peer(url(rig) + CALM);
+    Flight mirror = peer(url(rig) + SHORT_LEASE).follow(a.lead());
+
+    a.redis.close();
+    rig.cli("del", laneKey(rig));
+
+    assertLost(mirror);
+  }
+
+  @Scenario
+  void aNodeWorksAloneWhileRedisIsDownAndThenSharesWhatItLed() {
+    RedisRig rig = open(RedisRig.standalone());
+    String url = url(rig) + CALM;
+    rig.kill();
+    Peer a = peer(url);
+    Flight led = say(a.lead(), "led alone");
+    Lane retries = new Lane(1, 1);
+    a.coordinator.offer(retries, led, MINUTE);
+
+    assertThat(get(a.coordinator.take(retries))).containsSame(led);
+    assertThat(a.finish(a.lead(new Lane(2, 2), MINUTE))).isTrue();
+    assertThat(get(a.coordinator.stale(LANE))).isEmpty();
+    assertThatThrownBy(() -> get(a.coordinator.current(LANE))).hasCauseInstanceOf(Refusal.class);
+    until(() -> a.outages.get() >= 2);
+
+    rig.restart();
+    Peer b = peer(url);
+    until(() -> get(b.coordinator.current(LANE)).isPresent());
+    Flight mirror = b.claim();
+    a.finish(led);
+    assertAnswer(mirror, "led alone");
+  }
+
+  @Scenario
+  void marksOutliveARestartAndThoseMadeDuringItAreTold() {
+    RedisRig rig = open(RedisRig.standalone());
+    String url = url(rig) + CALM;
+    Peer a = peer(url);
+    IntStream.range(0, 2500)
+        .mapToObj(i -> a.coordinator.invalidate(Marks.Name.tenant("t" + i), PATIENCE.multipliedBy(9)))
+        .toList()
+        .forEach(Fixture::get);
+
+    rig.kill();
+    assertThatThrownBy(() -> get(a.coordinator.invalidate(Marks.Name.tenant("red"), MINUTE)))
+        .hasMessageContaining("cannot be told");
+    rig.restart();
+
+    Peer b = peer(url);
+    until(() -> versions(b).equals(versions(a)));
+    assertThat(peer(url).marks.all()).hasSize(2501);
+  }
+
+  @Scenario
+  void marksThatRedisDropsAreWrittenBack() {
+    RedisRig rig = STANDALONE.get();
+    Peer a = peer(url(rig) + CALM);
+    Peer b = peer(url(rig) + CALM);
+    get(a.coordinator.invalidate(Marks.Name.tenant("red"), MINUTE));
+    until(() -> b.marks.all().size() == 1);
+
+    rig.cli("del", prefix + "marks:1");
+
+    Peer late = peer(url(rig) + CALM);
+    until(() -> versions(late).equals(versions(a)));
+  }
+
+  @Scenario
+  void aStreamSurvivesASentinelFailover() {
+    RedisRig rig = open(RedisRig.sentinel());
+    Peer a = peer(url(rig) + CALM);
+    Flight led = say(a.lead(), "before ");
+    Flight mirror = peer(url(rig) + CALM).follow(led);
+
+    rig.failover();
+    say(led, "after");
+    until(() -> text(mirror).equals("before after"));
+
+    assertThat(a.finish(led)).isTrue();
+    assertAnswer(mirror, "before after");
+  }
+
+  @Scenario
+  void aStreamSurvivesTheMigrationOfItsSlot() {
+    RedisRig rig = CLUSTER.get();
+    Peer a = peer(url(rig) + CALM);
+    Flight led = say(a.lead(), "before ");
+    Flight mirror = peer(url(rig) + CALM).follow(led);
+
+    rig.migrate(
+        laneKey(rig),
+        () -> {
+          say(led, "during ");
+          until(() -> text(mirror).equals("before during "));
+        });
+    a.finish(say(led, "after"));
+
+    assertAnswer(mirror, "before during after");
+  }
+
+  @Scenario
+  void aValueInAnUnknownFormatIsAMiss() {
+    RedisRig rig = STANDALONE.get();
+    Peer a = peer(url(rig) + CALM);
+    Flight led = say(a.lead(), "text");
+    a.finish(led);
+
+    rig.cli("hset", laneKey(rig), led.id().hex().substring(32) + ":m", "from a later version");
+
+    Peer b = peer(url(rig) + CALM);
+    assertThat(get(b.coordinator.find(led.id()))).isEmpty();
+    b.lead();
+  }
+
+  @Scenario
+  void aHotLaneDropsItsOldFlights() {
+    RedisRig rig = STANDALONE.get();
+    Peer a = peer(url(rig) + "&lease=1s&timeout=20s");
+    a.finish(say(a.lead(), "kept for long"), ANSWER, ZERO, Duration.ofHours(1));
+    long longAgo = System.nanoTime() - Duration.ofMinutes(2).toNanos();
+    Flight last = null;
+    for (int i = 0; i < 30; i++) {
+      last = say(a.lead(), "old");
+      last.end(Ending.uncached(ANSWER, longAgo));
+    }
+    var id = last.id();
+    until(() -> get(a.coordinator.find(id)).isEmpty());
+
+    for (int i = 0; i < 20; i++) {
+      a.finish(say(a.lead(), "new"), ANSWER, ZERO, ZERO);
+    }
+
+    List<String> values = rig.cli("hvals", laneKey(rig)).lines().toList();
+    assertThat(values).contains(".kept for long", ".new").doesNotContain(".old");
+  }
+
+  @Scenario
+  void theDocumentedAclUserIsEnough() {
+    RedisRig rig =
+        open(
+            RedisRig.standalone(
+                "user oneflight on >secret ~oneflight:* &oneflight:* +@all -@dangerous +info",
+                "user mute on >secret ~oneflight:* resetchannels +@all -@dangerous"));
+    for (String user : List.of("oneflight", "mute")) {
+      String url = "redis://" + user + ":secret@127.0.0.1:" + rig.port() + "?timeout=20s&lease=6s";
+      Peer a = peer(url);
+      Flight led = a.lead();
+      Flight mirror = peer(url).follow(led);
+      get(a.coordinator.invalidate(Marks.Name.tenant("blue"), MINUTE));
+      a.finish(say(led, "text"), ANSWER, ZERO, ZERO);
+      assertAnswer(mirror, "text");
+      assertThat(rig.cli("acl", "log").isEmpty()).isEqualTo(user.equals("oneflight"));
+    }
+  }
+
+  private Peer peer(String url) {
+    return open(new Peer(url));
+  }
+
+  private static Map<Marks.Name, Long> versions(Peer peer) {
+    return Map.copyOf(
+        Maps.transformValues(peer.marks.all(), Marks.Mark::version));
+  }
+}
