@@ -1,0 +1,78 @@
+package dev.oneflight.system.cluster;
+
+import dev.oneflight.loadtest.caller.Ask;
+import dev.oneflight.loadtest.rig.Loops;
+import dev.oneflight.loadtest.rig.NodeProcess;
+import dev.oneflight.loadtest.rig.TempDir;
+import dev.oneflight.loadtest.sim.SimProvider;
+import dev.oneflight.server.cli.Node;
+import dev.oneflight.server.cli.Serve;
+import dev.oneflight.server.common.Clock;
+import io.netty.channel.EventLoop;
+import io.netty.channel.EventLoopGroup;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.BeforeEach;
+
+/** Whole nodes in front of one simulated provider, which the test drives. */
+abstract class NodeFixture extends Fixture {
+  SimProvider provider;
+  EventLoop loop;
+
+  /** The settings of the default policy, for nodes that start from now on. */
+  String policy = "ttl: 10m";
+
+  @BeforeEach
+  void startProvider() {
+    provider = open(SimProvider.manual());
+    EventLoopGroup loops = Loops.start("callers", 1);
+    open(() -> Loops.stop(loops));
+    loop = loops.next();
+  }
+
+  /** A node in this JVM, on the shared Redis. */
+  Front node() {
+    return node(url(STANDALONE.get()) + CALM);
+  }
+
+  Front node(String redis) {
+    TempDir dir = open(TempDir.create());
+    List<String> args = new ArrayList<>(List.of("--upstream", provider.url(), "--redis", redis));
+    args.addAll(List.of("--grpc-port", "0", "--http-port", "0", "--admin-port", "0"));
+    args.addAll(List.of("--config", dir.write("oneflight.yaml", config()).toString()));
+    Node node = open(Serve.start(args, Map.of(), Clock.SYSTEM)).node();
+    return open(new Front(loop, node.grpcPort(), node.httpPort(), node.adminPort()));
+  }
+
+  /** A node in a JVM of its own, which may not be ready yet. */
+  NodeProcess launch(String redis, String... flags) {
+    return open(
+        NodeProcess.with("--upstream", provider.url(), "--redis", redis)
+            .args(flags)
+            .config(config())
+            .launch());
+  }
+
+  Front front(NodeProcess node) {
+    node.awaitReady();
+    return open(new Front(loop, node.grpcPort(), node.httpPort(), node.adminPort()));
+  }
+
+  /** Through gRPC it is typed, so that its output is the text. All ways share one flight. */
+  static Ask ask(Ask.Way way, String prompt) {
+    Ask ask = new Ask();
+    ask.way = way;
+    ask.typed = way != Ask.Way.HTTP;
+    ask.prompt = prompt;
+    return ask;
+  }
+
+  static Ask watch(String prompt) {
+    return ask(Ask.Way.WATCH, prompt);
+  }
+
+  private String config() {
+    return "policies:\n  default: {" + policy + "}\n";
+  }
+}
