@@ -215,7 +215,8 @@ class CoordinatorFaultTest extends Fixture {
     String url = url(rig) + CALM;
     Peer a = peer(url);
     IntStream.range(0, 2500)
-        .mapToObj(i -> a.coordinator.invalidate(Marks.Name.tenant("t" + i), PATIENCE.multipliedBy(9)))
+        .mapToObj(
+            i -> a.coordinator.invalidate(Marks.Name.tenant("t" + i), PATIENCE.multipliedBy(9)))
         .toList()
         .forEach(Fixture::get);
 
@@ -331,12 +332,47 @@ class CoordinatorFaultTest extends Fixture {
     }
   }
 
+  @Scenario
+  void aFullRedisStillGivesHits() {
+    RedisRig rig = open(RedisRig.standalone());
+    Peer a = peer(url(rig) + CALM);
+    Peer b = peer(url(rig) + CALM);
+    a.finish(say(a.lead(), "stored"));
+
+    rig.cli("config", "set", "maxmemory", "1");
+
+    assertAnswer(b.claim(), "stored");
+    assertThat(b.finish(say(b.lead(new Lane(1, 1), MINUTE), "not stored"))).isTrue();
+    a.lead(new Lane(1, 1), MINUTE);
+  }
+
+  @Scenario
+  void aClusterThatLosesAPrimaryGoesOnSharingTheOtherSlots() {
+    RedisRig rig = open(RedisRig.cluster());
+    rig.cli("config", "set", "cluster-require-full-coverage", "no");
+    Peer a = peer(url(rig) + CALM);
+    Peer b = peer(url(rig) + CALM);
+    rig.servers().stream()
+        .filter(server -> server.cli("exists", prefix + "marks:1").contains("MOVED"))
+        .findFirst()
+        .orElseThrow()
+        .kill();
+
+    long shared =
+        IntStream.range(0, 60)
+            .mapToObj(i -> a.lead(new Lane(i, i), MINUTE).id())
+            .filter(id -> b.claim(b.candidate(id.lane()), MINUTE).id().equals(id))
+            .count();
+
+    assertThat(shared).isBetween(1L, 59L);
+    assertThat(a.redis.isUp()).isFalse();
+  }
+
   private Peer peer(String url) {
     return open(new Peer(url));
   }
 
   private static Map<Marks.Name, Long> versions(Peer peer) {
-    return Map.copyOf(
-        Maps.transformValues(peer.marks.all(), Marks.Mark::version));
+    return Map.copyOf(Maps.transformValues(peer.marks.all(), Marks.Mark::version));
   }
 }

@@ -9,7 +9,6 @@ import dev.oneflight.loadtest.rig.NodeProcess;
 import dev.oneflight.loadtest.rig.RedisRig;
 import dev.oneflight.loadtest.sim.Call;
 import dev.oneflight.system.cluster.Front.Sent;
-
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
@@ -135,9 +134,9 @@ class FailureTest extends NodeFixture {
         load -> {
           rig.freeze();
           // Each round takes over half a second, so these outlast a lease.
-for (int i = 0; i < 6; i++) {
-load.awaitAnswers();
-}
+          for (int i = 0; i < 6; i++) {
+            load.awaitAnswers();
+          }
           rig.thaw();
         });
   }

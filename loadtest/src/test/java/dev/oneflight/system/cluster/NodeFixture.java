@@ -3,16 +3,11 @@ package dev.oneflight.system.cluster;
 import dev.oneflight.loadtest.caller.Ask;
 import dev.oneflight.loadtest.rig.Loops;
 import dev.oneflight.loadtest.rig.NodeProcess;
-import dev.oneflight.loadtest.rig.TempDir;
 import dev.oneflight.loadtest.sim.SimProvider;
 import dev.oneflight.server.cli.Node;
-import dev.oneflight.server.cli.Serve;
-import dev.oneflight.server.common.Clock;
+import dev.oneflight.system.TestNode;
 import io.netty.channel.EventLoop;
 import io.netty.channel.EventLoopGroup;
-import java.util.ArrayList;
-import java.util.List;
-import java.util.Map;
 import org.junit.jupiter.api.BeforeEach;
 
 /** Whole nodes in front of one simulated provider, which the test drives. */
@@ -37,11 +32,11 @@ abstract class NodeFixture extends Fixture {
   }
 
   Front node(String redis) {
-    TempDir dir = open(TempDir.create());
-    List<String> args = new ArrayList<>(List.of("--upstream", provider.url(), "--redis", redis));
-    args.addAll(List.of("--grpc-port", "0", "--http-port", "0", "--admin-port", "0"));
-    args.addAll(List.of("--config", dir.write("oneflight.yaml", config()).toString()));
-    Node node = open(Serve.start(args, Map.of(), Clock.SYSTEM)).node();
+    Node node =
+        open(TestNode.with("--upstream", provider.url(), "--redis", redis))
+            .config(config())
+            .start()
+            .node();
     return open(new Front(loop, node.grpcPort(), node.httpPort(), node.adminPort()));
   }
 

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import ch.qos.logback.classic.Logger;
 import ch.qos.logback.classic.spi.ILoggingEvent;
 import ch.qos.logback.core.AppenderBase;
+import dev.oneflight.loadtest.rig.Commands;
 import dev.oneflight.loadtest.rig.RedisProcess;
 import dev.oneflight.loadtest.rig.RedisRig;
 import dev.oneflight.loadtest.rig.SelfSigned;
@@ -17,6 +18,7 @@ import dev.oneflight.server.common.Reason;
 import dev.oneflight.server.common.Refusal;
 import dev.oneflight.server.redis.Redis;
 import dev.oneflight.server.redis.Script;
+import java.net.URI;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -187,6 +189,32 @@ class RedisTest extends Fixture {
     failure(set(connect("redis://:hunter2@127.0.0.1:" + rig.port() + "?" + CALM), "k", "v"));
 
     assertThat(log).isNotEmpty().noneMatch(line -> line.contains("hunter2"));
+  }
+
+  @Scenario
+  void aPrimaryThatTurnsReplicaIsNotUsedUntilItIsPromoted() {
+    RedisRig rig = open(RedisRig.standalone());
+    Redis redis = connect(url(rig) + CALM);
+    get(set(redis, "k", "v"));
+
+    rig.cli("replicaof", "127.0.0.1", "" + open(RedisRig.standalone()).port());
+    assertThat(failure(set(redis, "k", "v")).retryable()).isTrue();
+    assertThat(redis.isUp()).isFalse();
+
+    rig.cli("replicaof", "no", "one");
+    until(redis::isUp);
+    get(set(redis, "k", "v"));
+  }
+
+  @Scenario
+  void sentinelsHaveALoginOfTheirOwn() {
+    RedisRig rig = open(RedisRig.sentinel());
+    String port = "" + URI.create(rig.url()).getPort();
+    Commands.run(
+        "redis-cli", "-h", "127.0.0.1", "-p", port, "acl", "setuser", "default", ">secret");
+
+    get(set(connect(url(rig) + CALM + "&sentinel_password=secret"), "k", "v"));
+    assertThat(failure(set(connect(url(rig) + CALM), "k", "v")).retryable()).isTrue();
   }
 
   private Redis connect(String url) {

@@ -161,7 +161,8 @@ final class Lanes {
 
   private CompletableFuture<View> view(Script script, Lane lane, byte[]... own) {
     long asked = clock.nanos();
-return timed(redis.eval(script, key(lane), args(own))).thenApply(reply -> View.of(reply, asked));
+    return timed(redis.eval(script, key(lane), args(own)))
+        .thenApply(reply -> View.of(reply, asked));
   }
 
   private boolean isPatient() {

@@ -58,7 +58,7 @@ final class MarkSync {
   private long born;
   private long place;
   private long learned;
-private long topVersion;
+  private long topVersion;
   private long polledAt = Loop.now();
   private long trustedAt = Loop.now();
 
@@ -106,7 +106,7 @@ private long topVersion;
                     Reason.OVERLOADED, Marks.LIMIT + " invalidations are already in force");
               }
               topVersion = Math.max(topVersion, (Long) version);
-marks.put(name, new Mark((Long) version, mark.untilEpochMillis()));
+              marks.put(name, new Mark((Long) version, mark.untilEpochMillis()));
               return null;
             },
             loop);
@@ -177,7 +177,7 @@ marks.put(name, new Mark((Long) version, mark.untilEpochMillis()));
     long version = (Long) entry.get(1);
     long left = (Long) entry.get(2);
     topVersion = Math.max(topVersion, version);
-Mark known = marks.all().get(name);
+    Mark known = marks.all().get(name);
     if (left > 0 && (known == null || known.version() < version)) {
       marks.put(name, new Mark(version, clock.epochMillis() + left));
       learned++;

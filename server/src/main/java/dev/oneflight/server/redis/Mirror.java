@@ -48,6 +48,7 @@ final class Mirror implements Source {
   private long readAt = Loop.now();
   private long heardAt = Loop.now();
   private long missingSince = NEVER;
+  private volatile boolean stalled;
 
   Mirror(Flight flight, Parts parts) {
     this.flight = flight;
@@ -107,6 +108,11 @@ final class Mirror implements Source {
     parts.loop.execute(this::read);
   }
 
+  /** Whether its last read failed. For any thread. */
+  public boolean isStalled() {
+    return stalled;
+  }
+
   private void received(View view) {
     reading = false;
     apply(view);
@@ -118,6 +124,7 @@ final class Mirror implements Source {
 
   private void failed() {
     reading = false;
+    stalled = true;
     readAt = Loop.now();
     missingSince = NEVER;
     // Callers with no output lose nothing by starting again on this node. The others would.
@@ -129,6 +136,7 @@ final class Mirror implements Source {
 
   private void apply(View view) {
     long lease = parts.lanes.leaseMillis;
+    stalled = false;
     heardAt = Loop.now();
     readAt =
         heardAt + Math.min(lease / 6, view.state() == View.State.RUNNING ? view.millis() : lease);

@@ -162,7 +162,8 @@ public final class RedisCoordinator implements Coordinator, AutoCloseable {
 
   @Override
   public CompletableFuture<Void> invalidate(Marks.Name name, Duration lifetime) {
-    return solo.invalidate(name, lifetime).thenComposeAsync(done -> marks.invalidate(name, lifetime), loop);
+    return solo.invalidate(name, lifetime)
+        .thenComposeAsync(done -> marks.invalidate(name, lifetime), loop);
   }
 
   /** Ends the flights that still run, and waits a little for Redis to have every ending. */
