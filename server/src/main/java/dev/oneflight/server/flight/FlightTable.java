@@ -130,6 +130,7 @@ public final class FlightTable {
     try {
       // The flight may have ended a moment ago, with its own thread still on the way to close it.
       closeIfEnded(lane);
+      closeIfStalled(lane);
       Flight hit = cache.hit(lane, maxAge);
       return hit != null ? completedFuture(hit) : open.computeIfAbsent(lane, closed -> opened);
     } finally {
@@ -176,18 +177,31 @@ public final class FlightTable {
     } finally {
       lock.unlock();
     }
+    running.remove(flight.id(), flight);
+  }
+
+  /** A stalled flight goes on for the readers that it has, in case it recovers. */
+  private void closeIfStalled(Lane lane) {
+    Flight flight = flightIn(lane);
+    Source source = flight == null ? null : flight.source();
+    if (source != null && source.isStalled()) {
+      open.remove(lane);
+    }
+  }
+
+  private @Nullable Flight flightIn(Lane lane) {
+    CompletableFuture<Flight> claimed = open.get(lane);
+    return claimed == null ? null : claimed.getNow(null);
   }
 
   private void closeIfEnded(Lane lane) {
-    CompletableFuture<Flight> claimed = open.get(lane);
-    Flight flight = claimed == null ? null : claimed.getNow(null);
+    Flight flight = flightIn(lane);
     if (flight != null && flight.ending() != null) {
       // A lost flight says nothing of its id: this node may only have stopped following it.
       if (!flight.isLost()) {
         cache.put(flight);
       }
       open.remove(lane);
-      running.remove(flight.id(), flight);
     }
   }
 

@@ -13,4 +13,9 @@ public interface Source {
 
   /** A key is being bound to the flight, so it must run to its end. Called at most once. */
   default void pin() {}
+
+  /** Whether it can get no more for now, so that new callers should not join. Takes no lock. */
+  default boolean isStalled() {
+    return false;
+  }
 }
