@@ -109,6 +109,7 @@ final class Mirror implements Source {
   }
 
   /** Whether its last read failed. For any thread. */
+  @Override
   public boolean isStalled() {
     return stalled;
   }
