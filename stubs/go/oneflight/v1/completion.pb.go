@@ -570,9 +570,12 @@ type Resume struct {
 	// Not part of the fingerprint.
 	FlightId string `protobuf:"bytes,1,opt,name=flight_id,json=flightId,proto3" json:"flight_id,omitempty"`
 	// The last offset received, or 0 for the start. Not part of the fingerprint.
-	Offset        uint64 `protobuf:"varint,2,opt,name=offset,proto3" json:"offset,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Offset uint64 `protobuf:"varint,2,opt,name=offset,proto3" json:"offset,omitempty"`
+	// The request's key, if it had one. Done then waits until the answer is durable, as it would have
+	// in the first stream, and the id is good for as long as the key. Not part of the fingerprint.
+	IdempotencyKey string `protobuf:"bytes,3,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Resume) Reset() {
@@ -617,6 +620,13 @@ func (x *Resume) GetOffset() uint64 {
 		return x.Offset
 	}
 	return 0
+}
+
+func (x *Resume) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
 }
 
 // One step of a flight.
@@ -1379,10 +1389,11 @@ const file_oneflight_v1_completion_proto_rawDesc = "" +
 	"\vfingerprint\x18\x03 \x01(\tH\x00R\vfingerprint\x12\x14\n" +
 	"\x05scope\x18\x04 \x01(\tR\x05scope\x12\x10\n" +
 	"\x03raw\x18\x05 \x01(\bR\x03rawB\b\n" +
-	"\x06target\"=\n" +
+	"\x06target\"f\n" +
 	"\x06Resume\x12\x1b\n" +
 	"\tflight_id\x18\x01 \x01(\tR\bflightId\x12\x16\n" +
-	"\x06offset\x18\x02 \x01(\x04R\x06offset\"\x88\x02\n" +
+	"\x06offset\x18\x02 \x01(\x04R\x06offset\x12'\n" +
+	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\"\x88\x02\n" +
 	"\rWatchResponse\x12\x16\n" +
 	"\x06offset\x18\x01 \x01(\x04R\x06offset\x122\n" +
 	"\battached\x18\x02 \x01(\v2\x14.oneflight.v1.FlightH\x00R\battached\x12+\n" +

@@ -310,21 +310,27 @@ class Resume(_message.Message):
 
     FLIGHT_ID_FIELD_NUMBER: _builtins.int
     OFFSET_FIELD_NUMBER: _builtins.int
+    IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
     flight_id: _builtins.str
     """Good for its tenant and scope on any node, until at least 60 s after the flight ends.
     Not part of the fingerprint.
     """
     offset: _builtins.int
     """The last offset received, or 0 for the start. Not part of the fingerprint."""
+    idempotency_key: _builtins.str
+    """The request's key, if it had one. Done then waits until the answer is durable, as it would have
+    in the first stream, and the id is good for as long as the key. Not part of the fingerprint.
+    """
     def __init__(
         self,
         *,
         flight_id: _builtins.str = ...,
         offset: _builtins.int = ...,
+        idempotency_key: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["flight_id", b"flight_id", "offset", b"offset"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["flight_id", b"flight_id", "idempotency_key", b"idempotency_key", "offset", b"offset"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -247,6 +247,11 @@ export interface Resume {
   flightId: string;
   /** The last offset received, or 0 for the start. Not part of the fingerprint. */
   offset: bigint;
+  /**
+   * The request's key, if it had one. Done then waits until the answer is durable, as it would have
+   * in the first stream, and the id is good for as long as the key. Not part of the fingerprint.
+   */
+  idempotencyKey: string;
 }
 
 /** One step of a flight. */
@@ -1088,7 +1093,7 @@ export const WatchRequest: MessageFns<WatchRequest> = {
 };
 
 function createBaseResume(): Resume {
-  return { flightId: "", offset: 0n };
+  return { flightId: "", offset: 0n, idempotencyKey: "" };
 }
 
 export const Resume: MessageFns<Resume> = {
@@ -1101,6 +1106,9 @@ export const Resume: MessageFns<Resume> = {
         throw new globalThis.Error("value provided for field message.offset of type uint64 too large");
       }
       writer.uint32(16).uint64(message.offset);
+    }
+    if (message.idempotencyKey !== "") {
+      writer.uint32(26).string(message.idempotencyKey);
     }
     return writer;
   },
@@ -1134,6 +1142,14 @@ export const Resume: MessageFns<Resume> = {
             message.offset = reader.uint64() as bigint;
             continue;
           }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.idempotencyKey = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1154,6 +1170,11 @@ export const Resume: MessageFns<Resume> = {
         ? globalThis.String(object.flight_id)
         : "",
       offset: isSet(object.offset) ? BigInt(object.offset) : 0n,
+      idempotencyKey: isSet(object.idempotencyKey)
+        ? globalThis.String(object.idempotencyKey)
+        : isSet(object.idempotency_key)
+        ? globalThis.String(object.idempotency_key)
+        : "",
     };
   },
 
@@ -1165,6 +1186,9 @@ export const Resume: MessageFns<Resume> = {
     if (message.offset !== 0n) {
       obj.offset = message.offset.toString();
     }
+    if (message.idempotencyKey !== "") {
+      obj.idempotencyKey = message.idempotencyKey;
+    }
     return obj;
   },
 
@@ -1175,6 +1199,7 @@ export const Resume: MessageFns<Resume> = {
     const message = createBaseResume();
     message.flightId = object.flightId ?? "";
     message.offset = (object.offset !== undefined && object.offset !== null) ? BigInt(object.offset) : 0n;
+    message.idempotencyKey = object.idempotencyKey ?? "";
     return message;
   },
 };

@@ -22,8 +22,13 @@ final class Place {
     if (!hasFlight()) {
       return first;
     }
+    String key =
+        first.hasRequest()
+            ? first.getRequest().getIdempotencyKey()
+            : first.getResume().getIdempotencyKey();
     return WatchRequest.newBuilder()
-        .setResume(Resume.newBuilder().setFlightId(flightId).setOffset(offset))
+        .setResume(
+            Resume.newBuilder().setFlightId(flightId).setOffset(offset).setIdempotencyKey(key))
         .setScope(first.hasRequest() ? first.getRequest().getScope() : first.getScope())
         .setRaw(first.getRaw() || first.getRequest().hasRaw())
         .build();

@@ -12,6 +12,7 @@ import dev.oneflight.client.OneflightException.Reason;
 import dev.oneflight.client.Watch;
 import dev.oneflight.loadtest.sim.Call;
 import dev.oneflight.loadtest.sim.Reply;
+import dev.oneflight.loadtest.sim.Tokens;
 import dev.oneflight.v1.CompleteRequest;
 import dev.oneflight.v1.WatchResponse;
 import java.time.Duration;
@@ -61,6 +62,19 @@ class ClientPublisherTest extends ClientFixture {
       assertThat(bytesRead.get() - whole.length()).isLessThan(2_000_000);
       assertThat(rest(watch).equals(whole)).isTrue();
     }
+  }
+
+  @Test
+  void aReaderThatTheServerGaveUpOnResumes() {
+    node.config("limits: {reader_stall: 200ms}");
+    provider.answer(TEN_MEGABYTES);
+    CompleteRequest request = question().build();
+    try (Watch watch = client.watch(request)) {
+      await().until(() -> provider.outputTokens() > 0 && node.gauges().readers() == 0);
+      assertThat(rest(watch).replace("_", "")).isEqualTo(Tokens.text(1, 2500));
+    }
+    assertThat(tries).hasValueGreaterThan(1);
+    assertThat(calls()).isEqualTo(1);
   }
 
   @Test

@@ -115,6 +115,23 @@ class ClientResumeTest extends ClientFixture {
   }
 
   @Test
+  void aKeyedWatchResumesWithItsKey() {
+    StringBuffer sent = new StringBuffer();
+    CompleteRequest request = sample().setIdempotencyKey("job-17").build();
+    try (Watch watch = client.watch(request)) {
+      Call call = provider.next().delta("a");
+      assertThat(nextText(watch)).isEqualTo("a");
+      tap.spy(sent::append);
+      tap.cut();
+      call.delta("b").finish();
+      assertThat(rest(watch)).isEqualTo("b");
+    }
+    assertThat(sent).contains("job-17").doesNotContain("Question");
+    assertThat(rest(client.watch(request))).isEqualTo("ab");
+    assertThat(calls()).isEqualTo(1);
+  }
+
+  @Test
   void aCallerCanResumeFromAnOffsetOrJoinByFingerprint() {
     Call call;
     WatchResponse attached;
