@@ -59,9 +59,9 @@ public final class GrpcCaller implements Caller, AutoCloseable {
             .build();
   }
 
-  /** Cuts short the wait before the next try to connect. Thread-safe. */
+  /** Has the next request connect afresh, with no back-off. Thread-safe. */
   public void reconnect() {
-    channel.resetConnectBackoff();
+    channel.enterIdle();
   }
 
   @Override

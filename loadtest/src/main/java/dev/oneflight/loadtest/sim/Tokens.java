@@ -14,9 +14,14 @@ public final class Tokens {
 
   /** The whole text of a call that has no send times and no padding. */
   public static String text(long call, int tokens) {
+    return text(call, Reply.ok().tokens(tokens));
+  }
+
+  /** The whole text of a call that has no send times. */
+  public static String text(long call, Reply reply) {
     StringBuilder text = new StringBuilder();
-    for (int i = 0; i < tokens; i++) {
-      text.append(token(call, i));
+    for (int i = 0; i < reply.tokens(); i++) {
+      text.append(token(call, i, reply));
     }
     return text.toString();
   }

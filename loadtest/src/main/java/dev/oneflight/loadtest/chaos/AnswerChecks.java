@@ -1,0 +1,94 @@
+package dev.oneflight.loadtest.chaos;
+
+import static dev.oneflight.loadtest.chaos.Guarantee.FAITHFUL;
+import static dev.oneflight.loadtest.chaos.Guarantee.ISOLATED;
+import static dev.oneflight.loadtest.chaos.Guarantee.WHOLE_OR_ERROR;
+
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * Isolated, Faithful and Whole or error: what each caller got, against what the provider sent. No
+ * fault excuses anything here. It also finds each attempt's call, which the other checks need.
+ */
+record AnswerChecks(Map<Long, ProviderCall> calls, Findings findings) {
+  private static final Pattern IN_OUTPUT = Pattern.compile("(?:chatcmpl-|msg_|resp_|\\bc)(\\d+)[\".]");
+  private static final Pattern IN_ERROR_OR_HEADER = Pattern.compile("(?:from call |^req_)(\\d+)");
+
+  void check(Topic topic) {
+    for (ProviderCall call : topic.calls) {
+      findings.check(FAITHFUL, call.hasLeadersBody, topic, () -> "call " + call.number + " did not have its leader's body");
+      findings.check(ISOLATED, call.hasLeadersCredential, topic, () -> "call " + call.number + " did not have its leader's credential");
+    }
+    for (Attempt attempt : topic.attempts) {
+      for (String text : List.of(attempt.result().detail(), attempt.answer.providerId())) {
+        Matcher named = IN_ERROR_OR_HEADER.matcher(text);
+        if (named.find()) {
+          isOwn(topic, attempt, Long.parseLong(named.group(1)));
+        }
+      }
+      checkOutput(topic, attempt, attempt.output());
+    }
+    if (topic.kind == Topic.Kind.SAMPLED) {
+      checkSamples(topic);
+    }
+  }
+
+  private void checkOutput(Topic topic, Attempt attempt, String output) {
+    boolean success = attempt.result().ok();
+    if (attempt.purpose == Attempt.Purpose.INTRUDE) {
+      boolean kept = !success && output.isEmpty() && attempt.answer.flight().isEmpty();
+      findings.check(ISOLATED, kept, topic, () -> attempt.id + " read another partition's flight");
+      return;
+    }
+    Matcher named = IN_OUTPUT.matcher(output);
+    if (!named.find()) {
+      boolean empty =
+          output.isEmpty() && topic.callsIn(attempt.lane).stream().anyMatch(call -> call.whole() && call.reply.tokens() == 0);
+      findings.check(WHOLE_OR_ERROR, !success || (empty && attempt.customer.typed), topic, () -> attempt.id + " succeeded with no answer");
+      return;
+    }
+    long number = Long.parseLong(named.group(1));
+    ProviderCall call = calls.get(number);
+    if (!isOwn(topic, attempt, number) || call == null) {
+      return;
+    }
+    attempt.call = call;
+    String sent = attempt.customer.typed ? call.text() : call.bytes();
+    boolean prefix = sent.startsWith(output);
+    boolean spliced = !prefix && named.reset().results().anyMatch(each -> !each.group(1).equals("" + number));
+    findings.check(WHOLE_OR_ERROR, !spliced, topic, () -> attempt.id + " got the text of two calls");
+    findings.check(FAITHFUL, prefix || spliced, topic, () -> attempt.id + " got other bytes than call " + number + " sent: " + difference(output, sent));
+    if (success && prefix) {
+      findings.check(WHOLE_OR_ERROR, call.whole() && output.length() == sent.length(), topic, () -> attempt.id + " succeeded without the whole of a good answer");
+    }
+  }
+
+  private boolean isOwn(Topic topic, Attempt attempt, long number) {
+    ProviderCall call = calls.get(number);
+    boolean inPartition = call == null || call.leader.lane.samePartition(attempt.lane);
+    return findings.check(ISOLATED, inPartition, topic, () -> attempt.id + " got part of call " + number + ", of another partition")
+        && findings.check(FAITHFUL, call != null && call.leader.lane.equals(attempt.lane), topic, () -> attempt.id + " got part of call " + number + ", for another request");
+  }
+
+  private void checkSamples(Topic topic) {
+    Map<ProviderCall, Customer> owners = new HashMap<>();
+    for (Attempt attempt : topic.attempts) {
+      if (attempt.call != null) {
+        Customer owner = owners.computeIfAbsent(attempt.call, call -> attempt.customer);
+        findings.check(FAITHFUL, owner == attempt.customer, topic, () -> attempt.id + " got a sample that another caller also saw");
+      }
+    }
+  }
+
+  private static String difference(String got, String sent) {
+    int at = 0;
+    while (at < sent.length() && got.charAt(at) == sent.charAt(at)) {
+      at++;
+    }
+    return "at byte " + at + ", " + Story.excerpt(got.substring(at));
+  }
+}

@@ -1,0 +1,73 @@
+package dev.oneflight.loadtest.chaos;
+
+import dev.oneflight.loadtest.caller.Answer;
+import dev.oneflight.loadtest.caller.Ask;
+import dev.oneflight.loadtest.caller.Result;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** One request of one customer: what it meant to send, and what came back. */
+final class Attempt {
+  /** What sets a request apart from the others of its topic. Equal lanes, equal fingerprints. */
+  record Lane(String credential, String scope, String prompt) {
+    boolean samePartition(Lane other) {
+      return credential.equals(other.credential) && scope.equals(other.scope);
+    }
+  }
+
+  /** Why a request was sent. */
+  enum Purpose {
+    ASK,
+    RESUME,
+    /** Another tenant tries to read the flight. */
+    INTRUDE,
+    /** Another request under a key that is in use. */
+    CONFLICT
+  }
+
+  final String id;
+  final Customer customer;
+  final Purpose purpose;
+  final int node;
+  final Lane lane;
+  final byte[] body;
+  final long start = System.nanoTime();
+
+  /** The attempt that this one resumes. */
+  final @Nullable Attempt previous;
+
+  final Answer answer;
+
+  /** The provider call that its output came from, once the checker has found it. */
+  @Nullable ProviderCall call;
+
+  /** {@code sender} may change the request, as a saboteur does: it has been noted by then. */
+  Attempt(Customer customer, Purpose purpose, @Nullable Attempt previous, int node, Ask ask, Supplier<Answer> sender) {
+    this.customer = customer;
+    this.purpose = purpose;
+    this.previous = previous;
+    this.node = node;
+    id = ask.requestId;
+    lane = new Lane(ask.credential, ask.scope, ask.prompt);
+    body = ask.body();
+    answer = sender.get();
+  }
+
+  Result result() {
+    return answer.result();
+  }
+
+  long end() {
+    return answer.endNanos();
+  }
+
+  /** Its output, after that of the attempts that it resumes. */
+  String output() {
+    return previous == null ? answer.output() : previous.output() + answer.output();
+  }
+
+  /** Whether the caller holds a whole answer, even if the connection broke right after it. */
+  boolean delivered() {
+    return call != null && call.whole() && (result().ok() || output().equals(call.bytes()));
+  }
+}

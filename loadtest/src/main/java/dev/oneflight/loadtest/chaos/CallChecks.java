@@ -1,0 +1,109 @@
+package dev.oneflight.loadtest.chaos;
+
+import static dev.oneflight.loadtest.chaos.Guarantee.ONE_CALL;
+import static dev.oneflight.loadtest.chaos.Guarantee.PAID_ONCE;
+
+import dev.oneflight.loadtest.caller.Result;
+import dev.oneflight.loadtest.chaos.Attempt.Purpose;
+import dev.oneflight.loadtest.chaos.Fault.Effect;
+import dev.oneflight.loadtest.chaos.Topic.Kind;
+import dev.oneflight.loadtest.sim.Call;
+import java.time.Duration;
+import java.util.List;
+
+/** One call and Paid once: every provider call after a lane's first needs a reason. */
+record CallChecks(Timeline timeline, Findings findings) {
+  /** How long the news of a call's end may take to reach the provider, or Redis. */
+  private static final long IN_TRANSIT = Duration.ofSeconds(1).toNanos();
+
+  void check(Topic topic) {
+    long requests = topic.attempts.stream().filter(each -> each.previous == null).count();
+    findings.check(ONE_CALL, topic.calls.size() <= requests, topic, () -> "more calls than requests");
+    if (topic.kind != Kind.SAMPLED) {
+      topic.calls.forEach(call -> checkNeeded(topic, call));
+    }
+    for (Attempt attempt : topic.attempts) {
+      if (!attempt.customer.key.isEmpty() && attempt.purpose != Purpose.INTRUDE) {
+        checkKey(topic, attempt);
+      }
+    }
+  }
+
+  private void checkNeeded(Topic topic, ProviderCall call) {
+    Guarantee guarantee = topic.shared() ? ONE_CALL : PAID_ONCE;
+    List<ProviderCall> lane = topic.callsIn(call.leader.lane);
+    List<ProviderCall> earlier = lane.subList(0, lane.indexOf(call));
+    List<ProviderCall> serving = earlier.stream().filter(each -> serves(topic, each, call)).toList();
+    List<ProviderCall> unexcused = serving.stream().filter(each -> !faultExcuses(each, call, earlier)).toList();
+    boolean needed = unexcused.isEmpty() || (unexcused.size() == 1 && waitRanOut(topic, unexcused.get(0), call));
+    findings.check(guarantee, needed, topic, () -> "call " + call.number + " repeats call " + unexcused.get(0).number);
+    if (needed && !serving.isEmpty()) {
+      findings.excused.add(guarantee);
+    }
+  }
+
+  /** Whether the first call could have served the request that led the second. */
+  private static boolean serves(Topic topic, ProviderCall first, ProviderCall second) {
+    long margin = first.how() == Call.End.CLOSED_BY_PEER ? IN_TRANSIT : 0;
+    boolean running = first.end() - margin > second.start;
+    boolean waitedFor = first.end() - 2 * IN_TRANSIT > second.leader.start;
+    boolean kept =
+        first.whole()
+            && first.reply.tokens() > 0
+            && topic.kind != Kind.UNCACHED
+            && second.start - first.end() < Topic.TTL.toNanos() - IN_TRANSIT;
+    return running || waitedFor || kept;
+  }
+
+  /** Only a fault of one of the two nodes counts, and only while that node needed Redis. */
+  private boolean faultExcuses(ProviderCall first, ProviderCall second, List<ProviderCall> earlier) {
+    long from = first.leader.start;
+    // A node that is alone still makes one call, unless it was replaced as the leader.
+    if (earlier.stream().allMatch(each -> each.node() == second.node()) && second.leader.customer.topic.shared()) {
+      return timeline.had(second.node(), from, second.start, Effect.STOPPED, Effect.DEAD)
+          || (first.whole() && timeline.had(second.node(), first.end(), second.start, Effect.CLOSING) && timeline.disturbed(second.node(), from, second.start));
+    }
+    long stored = Math.min(first.end() + IN_TRANSIT, second.start);
+    return timeline.disturbed(first.node(), from, stored)
+        || timeline.disturbed(second.node(), second.leader.start, second.start)
+        || timeline.wiped(from, second.start);
+  }
+
+  private static boolean waitRanOut(Topic topic, ProviderCall first, ProviderCall second) {
+    return topic.kind == Kind.SLOW
+        && first.node() == second.node()
+        && second.start - topic.attempts.get(0).start >= Topic.WAIT_WINDOW.toNanos()
+        && second.start < first.start + first.reply.delay().toNanos() + IN_TRANSIT;
+  }
+
+  /** Only the loss of Redis's data excuses anything here. */
+  private void checkKey(Topic topic, Attempt attempt) {
+    if (timeline.wiped(topic.attempts.get(0).start, attempt.end())) {
+      findings.excused.add(PAID_ONCE);
+      return;
+    }
+    Result result = attempt.result();
+    boolean led = topic.calls.stream().anyMatch(call -> call.leader == attempt);
+    boolean refused = result.reason().equals("IDEMPOTENCY_CONFLICT");
+    if (attempt.purpose == Purpose.CONFLICT) {
+      findings.check(PAID_ONCE, !led && !result.ok() && attempt.output().isEmpty(), topic, () -> attempt.id + " was served, though its key had another request");
+      return;
+    }
+    findings.check(PAID_ONCE, !refused, topic, () -> attempt.id + " was refused as a conflict");
+    for (Attempt other : topic.attempts) {
+      if (other != attempt && underOneKey(other, attempt) && other.delivered()) {
+        boolean after = other.end() < attempt.start;
+        boolean bound = attempt.call != null && (after || attempt.delivered()) && attempt.previous == null;
+        boolean same = !(bound && attempt.call != other.call) && !(after && led);
+        if (!findings.check(PAID_ONCE, same, topic, () -> attempt.id + " did not get the answer that " + other.id + " got")) {
+          return;
+        }
+      }
+    }
+  }
+
+  /** A resume carries no key, so it proves nothing about one. */
+  private static boolean underOneKey(Attempt one, Attempt other) {
+    return one.purpose == Purpose.ASK && one.lane.equals(other.lane) && one.customer.key.equals(other.customer.key);
+  }
+}

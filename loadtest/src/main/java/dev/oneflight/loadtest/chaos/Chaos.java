@@ -1,0 +1,71 @@
+package dev.oneflight.loadtest.chaos;
+
+import com.google.common.collect.EnumMultiset;
+import com.google.common.collect.Multiset;
+import dev.oneflight.loadtest.chaos.Findings.Violation;
+import dev.oneflight.loadtest.rig.NodeProcess;
+import java.io.PrintWriter;
+import java.time.Duration;
+import java.util.List;
+import java.util.function.UnaryOperator;
+
+/** The guarantee checker. {@link Round} is one seed of it. */
+public final class Chaos {
+  private Chaos() {}
+
+  /** Returns whether every guarantee held, and no node logged an error. */
+  public static boolean run(int firstSeed, int seeds, int requestsEach, int rate, PrintWriter out) {
+    out.printf("Starting %d nodes and Redis.%n", Stage.NODES);
+    Crowd.Load load = new Crowd.Load(requestsEach, rate, Stage.PATIENCE, UnaryOperator.identity());
+    Findings all = new Findings();
+    Multiset<Guarantee> broken = EnumMultiset.create(Guarantee.class);
+    long requests = 0;
+    try (Stage stage = new Stage(NodeProcess.QUICK_START)) {
+      for (int i = 0; i < seeds; i++) {
+        Round round = Round.play(stage, firstSeed + i, load, true);
+        Findings found = round.findings();
+        out.printf(
+            "seed %d: %,d requests, %,d provider calls, %.0f s, %d violations. Faults: %s%n",
+            firstSeed + i, round.requests(), round.calls(), round.seconds(), found.violations.size(), round.faults());
+        round.printViolations(out);
+        requests += round.requests();
+        all.checks.addAll(found.checks);
+        all.excused.addAll(found.excused);
+        found.violations.forEach(each -> broken.add(each.guarantee()));
+      }
+      out.printf("%n%-16s %12s %10s %10s%n", "guarantee", "checks", "excused", "broken");
+      for (Guarantee each : Guarantee.values()) {
+        out.printf("%-16s %,12d %,10d %,10d%n", each.title, all.checks.count(each), all.excused.count(each), broken.count(each));
+      }
+      boolean passed = stage.logsAreClean(out) && broken.isEmpty();
+      out.printf("%n%s: %,d requests, seeds %d to %d.%n", passed ? "pass" : "FAIL", requests, firstSeed, firstSeed + seeds - 1);
+      return passed;
+    }
+  }
+
+  /** Returns whether the checker named each broken guarantee, and accused no honest topic. */
+  public static boolean sabotage(int seed, PrintWriter out) {
+    out.println("Breaking each guarantee for some topics, and none for the rest.");
+    Round round;
+    try (Stage stage = new Stage(NodeProcess.QUICK_START)) {
+      // Nothing waits for a fault here, so less patience will do.
+      Crowd.Load load = new Crowd.Load(1500, 500, Duration.ofSeconds(8), new Saboteur()::before);
+      round = Round.play(stage, seed, load, false);
+    }
+    List<Violation> violations = round.findings().violations;
+    boolean passed = true;
+    for (Guarantee guarantee : Guarantee.values()) {
+      List<Violation> caught =
+          violations.stream()
+              .filter(each -> each.guarantee() == guarantee && each.topic() != null && Saboteur.aim(each.topic().number) == guarantee)
+              .toList();
+      passed &= !caught.isEmpty();
+      out.printf("%-16s %s%n", guarantee.title, caught.isEmpty() ? "MISSED" : "caught " + caught.size() + " times, first: " + caught.get(0).what());
+    }
+    violations.removeIf(each -> each.topic() != null && Saboteur.aim(each.topic().number) != null);
+    round.printViolations(out);
+    passed &= violations.isEmpty();
+    out.printf("%s: %d violations in the topics that were left alone.%n", passed ? "pass" : "FAIL", violations.size());
+    return passed;
+  }
+}

@@ -1,0 +1,174 @@
+package dev.oneflight.loadtest.chaos;
+
+import dev.oneflight.loadtest.caller.Answer;
+import dev.oneflight.loadtest.caller.Ask;
+import dev.oneflight.loadtest.caller.Caller;
+import dev.oneflight.loadtest.chaos.Attempt.Purpose;
+import dev.oneflight.loadtest.sim.Call;
+import dev.oneflight.loadtest.sim.Reply;
+import io.netty.channel.EventLoop;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
+import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.function.UnaryOperator;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One round's load and its history: it starts seeded topics, sends their requests and answers their
+ * provider calls. Customers run on the stage's event loop, and the provider on its own.
+ */
+final class Crowd {
+  private static final Pattern REQUEST_ID = Pattern.compile("\"request_id\":\"(\\w+)\"");
+  private static final int LATEST_MILLIS = 8000;
+
+  /**
+   * How much load, and how it is carried.
+   *
+   * @param customers each sends one request, and some a few more
+   * @param rate customers a second, which falls if the machine cannot keep up
+   * @param patience how long a request may take
+   * @param carrier goes between the customers and each node
+   */
+  record Load(int customers, int rate, Duration patience, UnaryOperator<Caller> carrier) {}
+
+  final List<Topic> topics = new ArrayList<>();
+  final Map<Long, ProviderCall> calls = new ConcurrentHashMap<>();
+
+  /** The numbers of provider calls whose body names no request. */
+  final Queue<Long> strays = new ConcurrentLinkedQueue<>();
+
+  /** Completes when the last topic has started. */
+  final CompletableFuture<Void> allStarted = new CompletableFuture<>();
+
+  final CompletableFuture<Void> allLeft = new CompletableFuture<>();
+
+  private final Stage stage;
+  private final EventLoop loop;
+  private final Load load;
+  private final int round;
+  private final SplittableRandom random;
+
+  /** Its lock is held from before a request is sent until the provider can look it up. */
+  private final Map<String, Attempt> attempts = new HashMap<>();
+
+  private long dueNanos = System.nanoTime();
+  private int arrived;
+  private int left;
+  private int open;
+
+  Crowd(Stage stage, Load load, SplittableRandom random) {
+    this.stage = stage;
+    this.load = load;
+    this.random = random;
+    loop = stage.loop;
+    round = stage.nextRound();
+    stage.deployment.provider().handle(this::answer);
+    after(0, this::startTopics);
+  }
+
+  int requests() {
+    synchronized (attempts) {
+      return attempts.size();
+    }
+  }
+
+  /** An exception ends the round, which would otherwise wait for ever. */
+  void after(long millis, Runnable step) {
+    loop.schedule(step, millis, TimeUnit.MILLISECONDS)
+        .addListener(
+            run -> {
+              if (!run.isSuccess()) {
+                allStarted.complete(null);
+                allLeft.completeExceptionally(run.cause());
+              }
+            });
+  }
+
+  /** A wait long enough to span a fault, but not far past the end of the round. */
+  long lateMillis(SplittableRandom own) {
+    long remaining = 1000L * Math.max(0, load.customers - arrived) / load.rate;
+    return (long) (own.nextDouble() * Math.min(LATEST_MILLIS, remaining + 500));
+  }
+
+  Attempt send(Customer customer, Purpose purpose, @Nullable Attempt previous, Ask ask, SplittableRandom own) {
+    int node = stage.pickNode(own);
+    Caller caller = load.carrier.apply(stage.doors(node, customer.habit == Customer.Habit.STALLS));
+    Attempt attempt;
+    synchronized (attempts) {
+      ask.requestId = "r" + round + "x" + attempts.size();
+      attempt =
+          new Attempt(customer, purpose, previous, node, ask, () -> new Answer(loop, caller, ask, load.patience));
+      attempts.put(attempt.id, attempt);
+    }
+    customer.topic.attempts.add(attempt);
+    open++;
+    attempt.answer.ended().thenRun(() -> open--);
+    return attempt;
+  }
+
+  void left() {
+    if (++left == arrived && allStarted.isDone()) {
+      allLeft.complete(null);
+    }
+  }
+
+  private void startTopics() {
+    long now = System.nanoTime();
+    // Queues that grow without end would make every time in the history meaningless.
+    if (open > 100 + load.rate / 2) {
+      dueNanos = now + TimeUnit.MILLISECONDS.toNanos(5);
+    }
+    dueNanos = Math.max(dueNanos, now - TimeUnit.MILLISECONDS.toNanos(50));
+    while (dueNanos <= now && arrived < load.customers) {
+      dueNanos += startTopic() * TimeUnit.SECONDS.toNanos(1) / load.rate;
+    }
+    if (arrived < load.customers) {
+      after(5, this::startTopics);
+    } else {
+      allStarted.complete(null);
+    }
+  }
+
+  private int startTopic() {
+    Topic topic = new Topic(round, topics.size(), random);
+    topics.add(topic);
+    int size = random.nextInt(2, topic.kind.mostCustomers + 1);
+    int usual = random.nextInt(4);
+    boolean mixed = random.nextInt(3) == 0;
+    for (int i = 0; i < size; i++) {
+      int partition = mixed && random.nextBoolean() ? random.nextInt(4) : usual;
+      topic.customers.add(new Customer(this, topic, partition, random.split()));
+    }
+    arrived += size;
+    topic.customers.forEach(Customer::arrive);
+    return size;
+  }
+
+  private void answer(Call call) {
+    Matcher id = REQUEST_ID.matcher(call.bodyText());
+    Attempt leader;
+    synchronized (attempts) {
+      leader = id.find() ? attempts.get(id.group(1)) : null;
+    }
+    if (leader == null) {
+      strays.add(call.number());
+      call.play(Reply.ok());
+      return;
+    }
+    Topic topic = leader.customer.topic;
+    ProviderCall seen = new ProviderCall(call, leader, topic.nextReply());
+    topic.calls.add(seen);
+    calls.put(seen.number, seen);
+    call.play(seen.reply);
+  }
+}

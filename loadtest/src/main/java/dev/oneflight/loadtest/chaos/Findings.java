@@ -1,0 +1,29 @@
+package dev.oneflight.loadtest.chaos;
+
+import com.google.common.collect.EnumMultiset;
+import com.google.common.collect.Multiset;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** What the checks found, and how much they looked at. */
+final class Findings {
+  /** A broken guarantee. It has no topic if it concerns a whole node. */
+  record Violation(Guarantee guarantee, @Nullable Topic topic, String what) {}
+
+  final List<Violation> violations = new ArrayList<>();
+  final Multiset<Guarantee> checks = EnumMultiset.create(Guarantee.class);
+
+  /** What would have been a violation, but for an exception that the guarantee makes. */
+  final Multiset<Guarantee> excused = EnumMultiset.create(Guarantee.class);
+
+  /** Counts one check, and returns whether it held. */
+  boolean check(Guarantee guarantee, boolean holds, @Nullable Topic topic, Supplier<String> what) {
+    checks.add(guarantee);
+    if (!holds) {
+      violations.add(new Violation(guarantee, topic, what.get()));
+    }
+    return holds;
+  }
+}

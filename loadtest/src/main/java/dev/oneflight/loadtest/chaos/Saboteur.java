@@ -1,0 +1,101 @@
+package dev.oneflight.loadtest.chaos;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import dev.oneflight.loadtest.caller.Ask;
+import dev.oneflight.loadtest.caller.Caller;
+import dev.oneflight.loadtest.caller.Caller.Exchange;
+import dev.oneflight.loadtest.caller.Caller.Listener;
+import dev.oneflight.loadtest.caller.Result;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Stands between the callers and the nodes, and makes honest nodes look like ones that break a
+ * guarantee. Each topic has one guarantee broken, or none. It runs on the callers' event loop.
+ */
+final class Saboteur {
+  private final Map<String, List<Victim>> byPrompt = new HashMap<>();
+
+  /** The guarantee that is broken for a topic; null for the topics that are left alone. */
+  static @Nullable Guarantee aim(int topic) {
+    Guarantee[] all = Guarantee.values();
+    int index = topic % (all.length + 1);
+    return index < all.length ? all[index] : null;
+  }
+
+  Caller before(Caller node) {
+    return (ask, listener) -> send(node, ask, listener);
+  }
+
+  private Exchange send(Caller node, Ask ask, Listener listener) {
+    Guarantee aim = aim(Integer.parseInt(ask.prompt.split(" ", 3)[1]));
+    if (aim == null) {
+      return node.send(ask, listener);
+    }
+    switch (aim) {
+      case ONE_CALL -> ask.neverShare = true;
+      case ISOLATED -> ask.scope = "";
+      case PAID_ONCE -> ask.key = "";
+      default -> {}
+    }
+    Victim victim = new Victim(aim, node, ask, listener);
+    victim.neighbours.add(victim);
+    return victim;
+  }
+
+  private final class Victim implements Listener, Exchange {
+    final List<Victim> neighbours;
+    private final Guarantee aim;
+    private final Listener listener;
+    private final Exchange exchange;
+
+    Victim(Guarantee aim, Caller node, Ask ask, Listener listener) {
+      this.aim = aim;
+      this.listener = listener;
+      neighbours = byPrompt.computeIfAbsent(ask.prompt, prompt -> new ArrayList<>());
+      exchange = node.send(ask, this);
+    }
+
+    @Override
+    public void attached(String flight, String source, String providerId) {
+      listener.attached(flight, source, providerId);
+    }
+
+    @Override
+    public void output(byte[] bytes, long offset) {
+      // An answer's second token goes missing.
+      String text = new String(bytes, ISO_8859_1);
+      String kept = aim == Guarantee.FAITHFUL ? text.replaceAll("c\\d+\\.1 ", "") : text;
+      listener.output(kept.getBytes(ISO_8859_1), offset);
+    }
+
+    @Override
+    public void ended(Result result) {
+      if (aim != Guarantee.BOUNDED) {
+        listener.ended(aim == Guarantee.WHOLE_OR_ERROR ? Result.SUCCESS : result);
+      }
+    }
+
+    @Override
+    public void cancel() {
+      exchange.cancel();
+      if (aim == Guarantee.INDEPENDENT) {
+        for (Victim other : List.copyOf(neighbours)) {
+          if (other != this) {
+            other.exchange.cancel();
+            other.ended(Result.of(Result.Kind.BROKEN, "another caller hung up"));
+          }
+        }
+      }
+    }
+
+    @Override
+    public void setReading(boolean reading) {
+      exchange.setReading(reading);
+    }
+  }
+}

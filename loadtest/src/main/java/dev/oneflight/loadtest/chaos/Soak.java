@@ -1,0 +1,131 @@
+package dev.oneflight.loadtest.chaos;
+
+import com.google.common.math.Quantiles;
+import dev.oneflight.loadtest.rig.Commands;
+import dev.oneflight.loadtest.rig.NodeProcess;
+import dev.oneflight.loadtest.rig.Scrape;
+import java.io.PrintWriter;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.UnaryOperator;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * The checker's load, with its provider and caller faults, on nodes that are left alone. Resources
+ * are sampled between rounds, when no request is open, so that a leak stands out from the load.
+ */
+public final class Soak {
+  private static final Duration ROUND = Duration.ofSeconds(20);
+
+  /** Ended flights and keys are kept for 60 s, so use grows until then, and a little longer. */
+  private static final Duration WARM_UP = Duration.ofSeconds(100);
+
+  private static final int FEWEST_SAMPLES = 6;
+  private static final double MIB = 1 << 20;
+
+  /** Native memory tracking books direct buffers under "Other". */
+  private static final Pattern DIRECT = Pattern.compile("Other \\(reserved=\\d+KB, committed=(\\d+)KB");
+
+  /** What is sampled, summed over the nodes. It is flat if it grows by under a tenth, or noise. */
+  enum Resource {
+    HEAP("heap MiB", 3),
+    DIRECT("direct MiB", 8),
+    THREADS("threads", 3),
+    FILES("descriptors", 30),
+    KEYS("Redis keys", 100);
+
+    final String title;
+    final double noise;
+
+    Resource(String title, double noise) {
+      this.title = title;
+      this.noise = noise;
+    }
+
+    boolean isFlat(double early, double late) {
+      return late - early <= Math.max(noise, early / 10);
+    }
+  }
+
+  private Soak() {}
+
+  /** Returns whether every guarantee held and every resource was flat. */
+  public static boolean run(Duration duration, int rate, PrintWriter out) {
+    List<String> flags = Stream.concat(NodeProcess.QUICK_START.stream(), Stream.of("-XX:NativeMemoryTracking=summary")).toList();
+    long seconds = Math.max(1, Math.min(ROUND.toSeconds(), duration.toSeconds()));
+    Crowd.Load load = new Crowd.Load((int) (rate * seconds), rate, Stage.PATIENCE, UnaryOperator.identity());
+    List<double[]> samples = new ArrayList<>();
+    boolean held = true;
+    long requests = 0;
+    try (Stage stage = new Stage(flags)) {
+      out.printf("%8s %10s", "seconds", "requests");
+      Stream.of(Resource.values()).forEach(each -> out.printf(" %12s", each.title));
+      out.println();
+      long start = System.nanoTime();
+      for (int seed = 1; System.nanoTime() - start < duration.toNanos(); seed++) {
+        Round round = Round.play(stage, seed, load, false);
+        double[] sample = sample(stage);
+        Duration elapsed = Duration.ofNanos(System.nanoTime() - start);
+        if (elapsed.compareTo(WARM_UP) > 0) {
+          samples.add(sample);
+        }
+        requests += round.requests();
+        out.printf("%8d %,10d", elapsed.toSeconds(), requests);
+        for (double value : sample) {
+          out.printf(" %,12.0f", value);
+        }
+        out.println();
+        round.printViolations(out);
+        held &= round.findings().violations.isEmpty();
+      }
+      held &= stage.logsAreClean(out);
+    }
+    boolean passed = isFlat(samples, out) && held;
+    out.println(passed ? "pass" : "FAIL");
+    return passed;
+  }
+
+  /** Compares the medians of the first and the last third of the samples. */
+  static boolean isFlat(List<double[]> samples, PrintWriter out) {
+    if (samples.size() < FEWEST_SAMPLES) {
+      out.println("Too short to judge: soak for 5m or more.");
+      return false;
+    }
+    int third = samples.size() / 3;
+    boolean allFlat = true;
+    for (Resource resource : Resource.values()) {
+      double early = median(samples.subList(0, third), resource);
+      double late = median(samples.subList(samples.size() - third, samples.size()), resource);
+      boolean flat = resource.isFlat(early, late);
+      out.printf("%-12s %,10.1f -> %,10.1f  %s%n", resource.title, early, late, flat ? "flat" : "GROWS");
+      allFlat &= flat;
+    }
+    return allFlat;
+  }
+
+  private static double median(List<double[]> samples, Resource resource) {
+    return Quantiles.median().compute(samples.stream().map(each -> each[resource.ordinal()]).toList());
+  }
+
+  private static double[] sample(Stage stage) {
+    double[] sample = new double[Resource.values().length];
+    for (NodeProcess node : stage.deployment.nodes()) {
+      jcmd(node, "GC.run");
+      Scrape scrape = Scrape.of(node);
+      Matcher direct = DIRECT.matcher(jcmd(node, "VM.native_memory"));
+      sample[Resource.HEAP.ordinal()] += scrape.value("jvm_memory_pool_collection_used_bytes{pool=\"Tenured Gen\"") / MIB;
+      sample[Resource.DIRECT.ordinal()] += direct.find() ? Long.parseLong(direct.group(1)) / 1024.0 : Double.NaN;
+      sample[Resource.THREADS.ordinal()] += scrape.value("jvm_threads_current");
+      sample[Resource.FILES.ordinal()] += scrape.value("process_open_fds");
+    }
+    sample[Resource.KEYS.ordinal()] = Long.parseLong(stage.deployment.redis().cli("dbsize"));
+    return sample;
+  }
+
+  private static String jcmd(NodeProcess node, String command) {
+    return Commands.run(Commands.jdk("jcmd"), "-J-XX:TieredStopAtLevel=1", "" + node.pid(), command);
+  }
+}

@@ -1,0 +1,43 @@
+package dev.oneflight.loadtest.rig;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.Proxy;
+import java.net.URI;
+import java.net.URLConnection;
+
+/** A node's metrics at one moment. */
+public record Scrape(String page) {
+  private static final int TIMEOUT_MILLIS = 10_000;
+
+  /** Empty if the node does not answer. */
+  public static Scrape of(NodeProcess node) {
+    return new Scrape(page(node, "/metrics"));
+  }
+
+  /** A page of the admin port; empty if the node does not answer. */
+  public static String page(NodeProcess node, String path) {
+    try {
+      URLConnection connection =
+          URI.create(node.adminUrl() + path).toURL().openConnection(Proxy.NO_PROXY);
+      connection.setConnectTimeout(TIMEOUT_MILLIS);
+      connection.setReadTimeout(TIMEOUT_MILLIS);
+      try (InputStream body = connection.getInputStream()) {
+        return new String(body.readAllBytes(), UTF_8);
+      }
+    } catch (IOException e) {
+      return "";
+    }
+  }
+
+  /** The value of the first series that starts with this text; NaN if there is none. */
+  public double value(String series) {
+    return page.lines()
+        .filter(line -> line.startsWith(series))
+        .mapToDouble(line -> Double.parseDouble(line.substring(line.lastIndexOf(' ') + 1)))
+        .findFirst()
+        .orElse(Double.NaN);
+  }
+}

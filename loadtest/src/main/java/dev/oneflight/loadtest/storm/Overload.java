@@ -1,0 +1,86 @@
+package dev.oneflight.loadtest.storm;
+
+import dev.oneflight.loadtest.caller.Ask;
+import dev.oneflight.loadtest.rig.Deployment;
+import dev.oneflight.loadtest.rig.NodeProcess;
+import dev.oneflight.loadtest.sim.Reply;
+import java.io.PrintWriter;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * Offers a node ten times its capacity. The capacity is that of its budget for live work, made
+ * small so that one machine can offer ten times as much, and it is measured first.
+ */
+record Overload(Target.Door door, PrintWriter out, Progress progress) {
+  private static final String CONFIG = "limits: {live_size: 4MiB}";
+  private static final String PROMPT = "x".repeat(16 << 10);
+  private static final Duration ANSWER_TIME = Duration.ofSeconds(2);
+  private static final Duration SPAN = Duration.ofSeconds(10);
+  private static final Duration QUICK = Duration.ofMillis(500);
+  private static final int MORE_THAN_FITS = 600;
+
+  /** Returns whether the node refused quickly, served what it took and recovered. */
+  boolean run() {
+    try (Deployment deployment = Deployment.start(1, CONFIG, NodeProcess.QUICK_START);
+        Target target = Target.of(deployment.nodes(), door)) {
+      deployment.provider().answer(Reply.ok().delay(ANSWER_TIME));
+      // The first flood warms the node up, and the second measures it.
+      offer(target, "warming up", MORE_THAN_FITS, ANSWER_TIME);
+      Tally full = offer(target, "measuring", MORE_THAN_FITS, ANSWER_TIME.dividedBy(2));
+      int capacity = (int) (full.whole.getTotalCount() * SPAN.dividedBy(ANSWER_TIME));
+      if (full.failures.isEmpty() || capacity == 0) {
+        out.println("FAIL: the node took all or none of more requests than its budget holds");
+        return false;
+      }
+      Tally flood = offer(target, "ten times the capacity", capacity * 10, SPAN);
+      Tally after = offer(target, "half the capacity", capacity / 4, SPAN.dividedBy(2));
+
+      List<String> faults = faults(capacity, flood, after);
+      out.println(faults.isEmpty() ? "pass" : "FAIL: " + String.join("; ", faults));
+      return faults.isEmpty();
+    }
+  }
+
+  private static List<String> faults(int capacity, Tally flood, Tally after) {
+    List<String> faults = new ArrayList<>();
+    if (!flood.failures.elementSet().equals(Set.of("OVERLOADED"))) {
+      faults.add("OVERLOADED was not the one kind of failure");
+    }
+    if (flood.failed.getValueAtPercentile(99) > QUICK.toNanos()) {
+      faults.add("refusals took over " + QUICK.toMillis() + " ms");
+    }
+    if (flood.whole.getTotalCount() < capacity * 0.8) {
+      faults.add("it served under 80% of its capacity");
+    }
+    if (!after.failures.isEmpty()
+        || after.whole.getMaxValue() > ANSWER_TIME.plus(QUICK).toNanos()) {
+      faults.add("it did not recover");
+    }
+    return faults;
+  }
+
+  private Tally offer(Target target, String phase, int requests, Duration span) {
+    out.printf(
+        "%s: %,d requests a second for %d s%n",
+        phase, requests / span.toSeconds(), span.toSeconds());
+    Tally tally =
+        target.start(new Wave.Plan(requests, span, 0, i -> ask(phase, i))).await(progress);
+    out.printf(
+        "  answered  %,d: %s%n", tally.whole.getTotalCount(), Tally.percentiles(tally.whole));
+    if (!tally.failures.isEmpty()) {
+      out.printf(
+          "  refused   %s: %s%n", Tally.counts(tally.failures), Tally.percentiles(tally.failed));
+    }
+    return tally;
+  }
+
+  private static Ask ask(String phase, int index) {
+    Ask ask = new Ask();
+    ask.prompt = phase + index + PROMPT;
+    ask.credential = "storm-" + index % Scenario.TENANTS;
+    return ask;
+  }
+}

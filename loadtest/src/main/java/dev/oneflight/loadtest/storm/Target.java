@@ -1,0 +1,79 @@
+package dev.oneflight.loadtest.storm;
+
+import dev.oneflight.loadtest.caller.Ask;
+import dev.oneflight.loadtest.caller.Caller;
+import dev.oneflight.loadtest.caller.Doors;
+import dev.oneflight.loadtest.caller.GrpcCaller;
+import dev.oneflight.loadtest.caller.HttpCaller;
+import dev.oneflight.loadtest.rig.Loops;
+import dev.oneflight.loadtest.rig.NodeProcess;
+import io.netty.channel.EventLoop;
+import io.netty.channel.EventLoopGroup;
+import java.net.InetSocketAddress;
+import java.net.URI;
+import java.util.ArrayList;
+import java.util.List;
+
+/** The doors that a storm calls, in turn, and the event loop that it calls them from. */
+final class Target implements Caller, AutoCloseable {
+  /** Which of a node's doors to call. */
+  enum Door {
+    HTTP,
+    GRPC,
+    BOTH
+  }
+
+  private final EventLoopGroup loops = Loops.start("callers", 1);
+  private final EventLoop loop = loops.next();
+  private final List<Caller> doors = new ArrayList<>();
+  private final List<GrpcCaller> channels = new ArrayList<>();
+  private int turn;
+
+  static Target of(List<NodeProcess> nodes, Door door) {
+    Target target = new Target();
+    for (NodeProcess node : nodes) {
+      if (door != Door.GRPC) {
+        target.addHttp(URI.create(node.baseUrl()));
+      }
+      if (door != Door.HTTP) {
+        target.addGrpc(new InetSocketAddress("127.0.0.1", node.grpcPort()), false);
+      }
+    }
+    return target;
+  }
+
+  Target addHttp(URI base) {
+    doors.add(new HttpCaller(loop, base));
+    return this;
+  }
+
+  void addGrpc(InetSocketAddress address, boolean tls) {
+    GrpcCaller channel = new GrpcCaller(loop, address, tls, Doors.WIDE);
+    channels.add(channel);
+    doors.add(channel);
+  }
+
+  int doors() {
+    return doors.size();
+  }
+
+  Wave start(Wave.Plan plan) {
+    return new Wave(loop, this, plan);
+  }
+
+  /** Sets the request's way to suit the next door: through gRPC, a typed Watch. */
+  @Override
+  public Exchange send(Ask ask, Listener listener) {
+    turn = (turn + 1) % doors.size();
+    Caller door = doors.get(turn);
+    ask.typed = door instanceof GrpcCaller;
+    ask.way = ask.typed ? Ask.Way.WATCH : Ask.Way.HTTP;
+    return door.send(ask, listener);
+  }
+
+  @Override
+  public void close() {
+    channels.forEach(GrpcCaller::close);
+    Loops.stop(loops);
+  }
+}
