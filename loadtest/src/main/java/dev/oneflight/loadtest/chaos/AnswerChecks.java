@@ -15,13 +15,22 @@ import java.util.regex.Pattern;
  * fault excuses anything here. It also finds each attempt's call, which the other checks need.
  */
 record AnswerChecks(Map<Long, ProviderCall> calls, Findings findings) {
-  private static final Pattern IN_OUTPUT = Pattern.compile("(?:chatcmpl-|msg_|resp_|\\bc)(\\d+)[\".]");
+  private static final Pattern IN_OUTPUT =
+      Pattern.compile("(?:chatcmpl-|msg_|resp_|\\bc)(\\d+)[\".]");
   private static final Pattern IN_ERROR_OR_HEADER = Pattern.compile("(?:from call |^req_)(\\d+)");
 
   void check(Topic topic) {
     for (ProviderCall call : topic.calls) {
-      findings.check(FAITHFUL, call.hasLeadersBody, topic, () -> "call " + call.number + " did not have its leader's body");
-      findings.check(ISOLATED, call.hasLeadersCredential, topic, () -> "call " + call.number + " did not have its leader's credential");
+      findings.check(
+          FAITHFUL,
+          call.hasLeadersBody,
+          topic,
+          () -> "call " + call.number + " did not have its leader's body");
+      findings.check(
+          ISOLATED,
+          call.hasLeadersCredential,
+          topic,
+          () -> "call " + call.number + " did not have its leader's credential");
     }
     for (Attempt attempt : topic.attempts) {
       for (String text : List.of(attempt.result().detail(), attempt.answer.providerId())) {
@@ -47,8 +56,14 @@ record AnswerChecks(Map<Long, ProviderCall> calls, Findings findings) {
     Matcher named = IN_OUTPUT.matcher(output);
     if (!named.find()) {
       boolean empty =
-          output.isEmpty() && topic.callsIn(attempt.lane).stream().anyMatch(call -> call.whole() && call.reply.tokens() == 0);
-      findings.check(WHOLE_OR_ERROR, !success || (empty && attempt.customer.typed), topic, () -> attempt.id + " succeeded with no answer");
+          output.isEmpty()
+              && topic.callsIn(attempt.lane).stream()
+                  .anyMatch(call -> call.whole() && call.reply.tokens() == 0);
+      findings.check(
+          WHOLE_OR_ERROR,
+          !success || (empty && attempt.customer.typed),
+          topic,
+          () -> attempt.id + " succeeded with no answer");
       return;
     }
     long number = Long.parseLong(named.group(1));
@@ -59,19 +74,42 @@ record AnswerChecks(Map<Long, ProviderCall> calls, Findings findings) {
     attempt.call = call;
     String sent = attempt.customer.typed ? call.text() : call.bytes();
     boolean prefix = sent.startsWith(output);
-    boolean spliced = !prefix && named.reset().results().anyMatch(each -> !each.group(1).equals("" + number));
-    findings.check(WHOLE_OR_ERROR, !spliced, topic, () -> attempt.id + " got the text of two calls");
-    findings.check(FAITHFUL, prefix || spliced, topic, () -> attempt.id + " got other bytes than call " + number + " sent: " + difference(output, sent));
+    boolean spliced =
+        !prefix && named.reset().results().anyMatch(each -> !each.group(1).equals("" + number));
+    findings.check(
+        WHOLE_OR_ERROR, !spliced, topic, () -> attempt.id + " got the text of two calls");
+    findings.check(
+        FAITHFUL,
+        prefix || spliced,
+        topic,
+        () ->
+            attempt.id
+                + " got other bytes than call "
+                + number
+                + " sent: "
+                + difference(output, sent));
     if (success && prefix) {
-      findings.check(WHOLE_OR_ERROR, call.whole() && output.length() == sent.length(), topic, () -> attempt.id + " succeeded without the whole of a good answer");
+      findings.check(
+          WHOLE_OR_ERROR,
+          call.whole() && output.length() == sent.length(),
+          topic,
+          () -> attempt.id + " succeeded without the whole of a good answer");
     }
   }
 
   private boolean isOwn(Topic topic, Attempt attempt, long number) {
     ProviderCall call = calls.get(number);
     boolean inPartition = call == null || call.leader.lane.samePartition(attempt.lane);
-    return findings.check(ISOLATED, inPartition, topic, () -> attempt.id + " got part of call " + number + ", of another partition")
-        && findings.check(FAITHFUL, call != null && call.leader.lane.equals(attempt.lane), topic, () -> attempt.id + " got part of call " + number + ", for another request");
+    return findings.check(
+            ISOLATED,
+            inPartition,
+            topic,
+            () -> attempt.id + " got part of call " + number + ", of another partition")
+        && findings.check(
+            FAITHFUL,
+            call != null && call.leader.lane.equals(attempt.lane),
+            topic,
+            () -> attempt.id + " got part of call " + number + ", for another request");
   }
 
   private void checkSamples(Topic topic) {
@@ -79,7 +117,11 @@ record AnswerChecks(Map<Long, ProviderCall> calls, Findings findings) {
     for (Attempt attempt : topic.attempts) {
       if (attempt.call != null) {
         Customer owner = owners.computeIfAbsent(attempt.call, call -> attempt.customer);
-        findings.check(FAITHFUL, owner == attempt.customer, topic, () -> attempt.id + " got a sample that another caller also saw");
+        findings.check(
+            FAITHFUL,
+            owner == attempt.customer,
+            topic,
+            () -> attempt.id + " got a sample that another caller also saw");
       }
     }
   }

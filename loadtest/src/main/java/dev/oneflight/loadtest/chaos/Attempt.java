@@ -42,7 +42,13 @@ final class Attempt {
   @Nullable ProviderCall call;
 
   /** {@code sender} may change the request, as a saboteur does: it has been noted by then. */
-  Attempt(Customer customer, Purpose purpose, @Nullable Attempt previous, int node, Ask ask, Supplier<Answer> sender) {
+  Attempt(
+      Customer customer,
+      Purpose purpose,
+      @Nullable Attempt previous,
+      int node,
+      Ask ask,
+      Supplier<Answer> sender) {
     this.customer = customer;
     this.purpose = purpose;
     this.previous = previous;

@@ -18,7 +18,8 @@ record CallChecks(Timeline timeline, Findings findings) {
 
   void check(Topic topic) {
     long requests = topic.attempts.stream().filter(each -> each.previous == null).count();
-    findings.check(ONE_CALL, topic.calls.size() <= requests, topic, () -> "more calls than requests");
+    findings.check(
+        ONE_CALL, topic.calls.size() <= requests, topic, () -> "more calls than requests");
     if (topic.kind != Kind.SAMPLED) {
       topic.calls.forEach(call -> checkNeeded(topic, call));
     }
@@ -33,10 +34,17 @@ record CallChecks(Timeline timeline, Findings findings) {
     Guarantee guarantee = topic.shared() ? ONE_CALL : PAID_ONCE;
     List<ProviderCall> lane = topic.callsIn(call.leader.lane);
     List<ProviderCall> earlier = lane.subList(0, lane.indexOf(call));
-    List<ProviderCall> serving = earlier.stream().filter(each -> serves(topic, each, call)).toList();
-    List<ProviderCall> unexcused = serving.stream().filter(each -> !faultExcuses(each, call, earlier)).toList();
-    boolean needed = unexcused.isEmpty() || (unexcused.size() == 1 && waitRanOut(topic, unexcused.get(0), call));
-    findings.check(guarantee, needed, topic, () -> "call " + call.number + " repeats call " + unexcused.get(0).number);
+    List<ProviderCall> serving =
+        earlier.stream().filter(each -> serves(topic, each, call)).toList();
+    List<ProviderCall> unexcused =
+        serving.stream().filter(each -> !faultExcuses(each, call, earlier)).toList();
+    boolean needed =
+        unexcused.isEmpty() || (unexcused.size() == 1 && waitRanOut(topic, unexcused.get(0), call));
+    findings.check(
+        guarantee,
+        needed,
+        topic,
+        () -> "call " + call.number + " repeats call " + unexcused.get(0).number);
     if (needed && !serving.isEmpty()) {
       findings.excused.add(guarantee);
     }
@@ -56,12 +64,16 @@ record CallChecks(Timeline timeline, Findings findings) {
   }
 
   /** Only a fault of one of the two nodes counts, and only while that node needed Redis. */
-  private boolean faultExcuses(ProviderCall first, ProviderCall second, List<ProviderCall> earlier) {
+  private boolean faultExcuses(
+      ProviderCall first, ProviderCall second, List<ProviderCall> earlier) {
     long from = first.leader.start;
     // A node that is alone still makes one call, unless it was replaced as the leader.
-    if (earlier.stream().allMatch(each -> each.node() == second.node()) && second.leader.customer.topic.shared()) {
+    if (earlier.stream().allMatch(each -> each.node() == second.node())
+        && second.leader.customer.topic.shared()) {
       return timeline.had(second.node(), from, second.start, Effect.STOPPED, Effect.DEAD)
-          || (first.whole() && timeline.had(second.node(), first.end(), second.start, Effect.CLOSING) && timeline.disturbed(second.node(), from, second.start));
+          || (first.whole()
+              && timeline.had(second.node(), first.end(), second.start, Effect.CLOSING)
+              && timeline.disturbed(second.node(), from, second.start));
     }
     long stored = Math.min(first.end() + IN_TRANSIT, second.start);
     return timeline.disturbed(first.node(), from, stored)
@@ -86,16 +98,25 @@ record CallChecks(Timeline timeline, Findings findings) {
     boolean led = topic.calls.stream().anyMatch(call -> call.leader == attempt);
     boolean refused = result.reason().equals("IDEMPOTENCY_CONFLICT");
     if (attempt.purpose == Purpose.CONFLICT) {
-      findings.check(PAID_ONCE, !led && !result.ok() && attempt.output().isEmpty(), topic, () -> attempt.id + " was served, though its key had another request");
+      findings.check(
+          PAID_ONCE,
+          !led && !result.ok() && attempt.output().isEmpty(),
+          topic,
+          () -> attempt.id + " was served, though its key had another request");
       return;
     }
     findings.check(PAID_ONCE, !refused, topic, () -> attempt.id + " was refused as a conflict");
     for (Attempt other : topic.attempts) {
       if (other != attempt && underOneKey(other, attempt) && other.delivered()) {
         boolean after = other.end() < attempt.start;
-        boolean bound = attempt.call != null && (after || attempt.delivered()) && attempt.previous == null;
+        boolean bound =
+            attempt.call != null && (after || attempt.delivered()) && attempt.previous == null;
         boolean same = !(bound && attempt.call != other.call) && !(after && led);
-        if (!findings.check(PAID_ONCE, same, topic, () -> attempt.id + " did not get the answer that " + other.id + " got")) {
+        if (!findings.check(
+            PAID_ONCE,
+            same,
+            topic,
+            () -> attempt.id + " did not get the answer that " + other.id + " got")) {
           return;
         }
       }
@@ -104,6 +125,8 @@ record CallChecks(Timeline timeline, Findings findings) {
 
   /** A resume carries no key, so it proves nothing about one. */
   private static boolean underOneKey(Attempt one, Attempt other) {
-    return one.purpose == Purpose.ASK && one.lane.equals(other.lane) && one.customer.key.equals(other.customer.key);
+    return one.purpose == Purpose.ASK
+        && one.lane.equals(other.lane)
+        && one.customer.key.equals(other.customer.key);
   }
 }

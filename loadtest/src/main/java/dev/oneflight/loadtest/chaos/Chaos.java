@@ -26,7 +26,12 @@ public final class Chaos {
         Findings found = round.findings();
         out.printf(
             "seed %d: %,d requests, %,d provider calls, %.0f s, %d violations. Faults: %s%n",
-            firstSeed + i, round.requests(), round.calls(), round.seconds(), found.violations.size(), round.faults());
+            firstSeed + i,
+            round.requests(),
+            round.calls(),
+            round.seconds(),
+            found.violations.size(),
+            round.faults());
         round.printViolations(out);
         requests += round.requests();
         all.checks.addAll(found.checks);
@@ -35,10 +40,14 @@ public final class Chaos {
       }
       out.printf("%n%-16s %12s %10s %10s%n", "guarantee", "checks", "excused", "broken");
       for (Guarantee each : Guarantee.values()) {
-        out.printf("%-16s %,12d %,10d %,10d%n", each.title, all.checks.count(each), all.excused.count(each), broken.count(each));
+        out.printf(
+            "%-16s %,12d %,10d %,10d%n",
+            each.title, all.checks.count(each), all.excused.count(each), broken.count(each));
       }
       boolean passed = stage.logsAreClean(out) && broken.isEmpty();
-      out.printf("%n%s: %,d requests, seeds %d to %d.%n", passed ? "pass" : "FAIL", requests, firstSeed, firstSeed + seeds - 1);
+      out.printf(
+          "%n%s: %,d requests, seeds %d to %d.%n",
+          passed ? "pass" : "FAIL", requests, firstSeed, firstSeed + seeds - 1);
       return passed;
     }
   }
@@ -57,15 +66,26 @@ public final class Chaos {
     for (Guarantee guarantee : Guarantee.values()) {
       List<Violation> caught =
           violations.stream()
-              .filter(each -> each.guarantee() == guarantee && each.topic() != null && Saboteur.aim(each.topic().number) == guarantee)
+              .filter(
+                  each ->
+                      each.guarantee() == guarantee
+                          && each.topic() != null
+                          && Saboteur.aim(each.topic().number) == guarantee)
               .toList();
       passed &= !caught.isEmpty();
-      out.printf("%-16s %s%n", guarantee.title, caught.isEmpty() ? "MISSED" : "caught " + caught.size() + " times, first: " + caught.get(0).what());
+      out.printf(
+          "%-16s %s%n",
+          guarantee.title,
+          caught.isEmpty()
+              ? "MISSED"
+              : "caught " + caught.size() + " times, first: " + caught.get(0).what());
     }
     violations.removeIf(each -> each.topic() != null && Saboteur.aim(each.topic().number) != null);
     round.printViolations(out);
     passed &= violations.isEmpty();
-    out.printf("%s: %d violations in the topics that were left alone.%n", passed ? "pass" : "FAIL", violations.size());
+    out.printf(
+        "%s: %d violations in the topics that were left alone.%n",
+        passed ? "pass" : "FAIL", violations.size());
     return passed;
   }
 }

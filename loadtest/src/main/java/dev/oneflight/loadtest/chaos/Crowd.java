@@ -100,14 +100,25 @@ final class Crowd {
     return (long) (own.nextDouble() * Math.min(LATEST_MILLIS, remaining + 500));
   }
 
-  Attempt send(Customer customer, Purpose purpose, @Nullable Attempt previous, Ask ask, SplittableRandom own) {
+  Attempt send(
+      Customer customer,
+      Purpose purpose,
+      @Nullable Attempt previous,
+      Ask ask,
+      SplittableRandom own) {
     int node = stage.pickNode(own);
     Caller caller = load.carrier.apply(stage.doors(node, customer.habit == Customer.Habit.STALLS));
     Attempt attempt;
     synchronized (attempts) {
       ask.requestId = "r" + round + "x" + attempts.size();
       attempt =
-          new Attempt(customer, purpose, previous, node, ask, () -> new Answer(loop, caller, ask, load.patience));
+          new Attempt(
+              customer,
+              purpose,
+              previous,
+              node,
+              ask,
+              () -> new Answer(loop, caller, ask, load.patience));
       attempts.put(attempt.id, attempt);
     }
     customer.topic.attempts.add(attempt);

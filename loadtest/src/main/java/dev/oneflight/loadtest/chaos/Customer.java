@@ -51,10 +51,12 @@ final class Customer {
         switch (habit) {
           case RESUMES -> Way.WATCH;
           case STALLS -> random.nextBoolean() ? Way.HTTP : Way.WATCH;
-          default -> random.nextBoolean() ? Way.HTTP : random.nextBoolean() ? Way.WATCH : Way.COMPLETE;
+          default ->
+              random.nextBoolean() ? Way.HTTP : random.nextBoolean() ? Way.WATCH : Way.COMPLETE;
         };
     // A typed request and a raw one are different requests to an idempotency key.
-    boolean canType = topic.stream && topic.path.endsWith("/completions") && topic.kind != Kind.KEYED;
+    boolean canType =
+        topic.stream && topic.path.endsWith("/completions") && topic.kind != Kind.KEYED;
     typed = way != Way.HTTP && canType && random.nextBoolean();
     if (topic.kind == Kind.KEYED) {
       key = topic.prompt;

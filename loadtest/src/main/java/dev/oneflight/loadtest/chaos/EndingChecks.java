@@ -23,13 +23,23 @@ record EndingChecks(Timeline timeline, Findings findings) {
     boolean staller = topic.customers.stream().anyMatch(each -> each.habit == Habit.STALLS);
     for (Attempt attempt : topic.attempts) {
       Result result = attempt.result();
-      Guarantee promised = staller && attempt.customer.habit != Habit.STALLS ? INDEPENDENT : BOUNDED;
-      boolean ended = findings.check(promised, result.kind() != Result.Kind.HUNG, topic, () -> attempt.id + " never ended");
+      Guarantee promised =
+          staller && attempt.customer.habit != Habit.STALLS ? INDEPENDENT : BOUNDED;
+      boolean ended =
+          findings.check(
+              promised,
+              result.kind() != Result.Kind.HUNG,
+              topic,
+              () -> attempt.id + " never ended");
       if (!ended || result.kind() == Result.Kind.LEFT) {
         continue;
       }
       boolean plain = result.ok() || isOwnDoing(topic, attempt) || providerFailed(topic, attempt);
-      if (findings.check(INDEPENDENT, plain || faultExcuses(topic, attempt), topic, () -> attempt.id + " failed with " + result.reason() + " for no cause of its own")
+      if (findings.check(
+              INDEPENDENT,
+              plain || faultExcuses(topic, attempt),
+              topic,
+              () -> attempt.id + " failed with " + result.reason() + " for no cause of its own")
           && !plain) {
         findings.excused.add(INDEPENDENT);
       }
@@ -39,7 +49,8 @@ record EndingChecks(Timeline timeline, Findings findings) {
   private static boolean isOwnDoing(Topic topic, Attempt attempt) {
     long waited = attempt.end() - attempt.start;
     // With no reader for that long, the flight may have been cancelled.
-    if (attempt.previous != null && attempt.end() - attempt.previous.end() > Topic.LINGER.toNanos()) {
+    if (attempt.previous != null
+        && attempt.end() - attempt.previous.end() > Topic.LINGER.toNanos()) {
       return true;
     }
     return switch (attempt.result().reason()) {
@@ -61,7 +72,8 @@ record EndingChecks(Timeline timeline, Findings findings) {
             call ->
                 call.faulty()
                     && call.start < attempt.end()
-                    && (attempt.start < call.end() + FAILURE_LIFE || timeline.disturbed(call.node(), call.start, attempt.start)));
+                    && (attempt.start < call.end() + FAILURE_LIFE
+                        || timeline.disturbed(call.node(), call.start, attempt.start)));
   }
 
   private boolean faultExcuses(Topic topic, Attempt attempt) {
@@ -73,12 +85,16 @@ record EndingChecks(Timeline timeline, Findings findings) {
     return switch (attempt.result().reason()) {
       case "BROKEN" ->
           timeline.had(attempt.node, attempt.start, to, Effect.DEAD)
-              || (attempt.answer.flight().isEmpty() && timeline.had(attempt.node, attempt.start, to, Effect.CLOSING));
+              || (attempt.answer.flight().isEmpty()
+                  && timeline.had(attempt.node, attempt.start, to, Effect.CLOSING));
       case "STORE_UNAVAILABLE" -> (byId || !keyless) && involves(topic, attempt, disturbed);
       // Complete has been sent nothing, so it moves to the new flight.
-      case "LEADER_LOST" -> !(keyless && attempt.customer.way == Ask.Way.COMPLETE) && involves(topic, attempt, disturbed);
+      case "LEADER_LOST" ->
+          !(keyless && attempt.customer.way == Ask.Way.COMPLETE)
+              && involves(topic, attempt, disturbed);
       case "FLIGHT_NOT_FOUND" -> byId && involves(topic, attempt, disturbed);
-      case "PROVIDER_TIMEOUT" -> involves(topic, attempt, node -> timeline.had(node, from, to, Effect.STOPPED));
+      case "PROVIDER_TIMEOUT" ->
+          involves(topic, attempt, node -> timeline.had(node, from, to, Effect.STOPPED));
       default -> false;
     };
   }
@@ -89,8 +105,10 @@ record EndingChecks(Timeline timeline, Findings findings) {
       return true;
     }
     if (attempt.call != null) {
-      return such.test(attempt.call.node()) || (attempt.previous != null && such.test(attempt.previous.node));
+      return such.test(attempt.call.node())
+          || (attempt.previous != null && such.test(attempt.previous.node));
     }
-    return topic.attempts.stream().anyMatch(other -> other.lane.equals(attempt.lane) && such.test(other.node));
+    return topic.attempts.stream()
+        .anyMatch(other -> other.lane.equals(attempt.lane) && such.test(other.node));
   }
 }

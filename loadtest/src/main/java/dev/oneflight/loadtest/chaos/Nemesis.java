@@ -21,7 +21,8 @@ import java.util.stream.IntStream;
  * sometimes overlap. Each schedule takes its kinds in turn, from a place that the seed chooses.
  */
 final class Nemesis {
-  private static final List<Fault> OF_NODES = List.of(Fault.KILL, Fault.PAUSE, Fault.DRAIN, Fault.HICCUP);
+  private static final List<Fault> OF_NODES =
+      List.of(Fault.KILL, Fault.PAUSE, Fault.DRAIN, Fault.HICCUP);
   private static final List<Fault> OF_REDIS =
       List.of(
           Fault.REDIS_FREEZE,
@@ -63,20 +64,27 @@ final class Nemesis {
   }
 
   private void follow(List<Fault> kinds, int seed, SplittableRandom random) {
-    for (long turn = seed; staysOn(turn == seed ? random.nextInt(1000, 3000) : random.nextInt(2000, 5000)); turn++) {
+    for (long turn = seed;
+        staysOn(turn == seed ? random.nextInt(1000, 3000) : random.nextInt(2000, 5000));
+        turn++) {
       Fault fault = kinds.get(Math.floorMod(turn, kinds.size()));
       int node = random.nextInt(Stage.NODES);
       long from = System.nanoTime();
       int affected = make(fault, node, ofMillis(random.nextInt(1000, 4500)));
       if (fault.effect != Fault.Effect.NONE) {
-        IntStream.range(0, Stage.NODES).filter(each -> affected == EVERY_NODE || each == node).forEach(each -> awaitRedis(each, fault));
+        IntStream.range(0, Stage.NODES)
+            .filter(each -> affected == EVERY_NODE || each == node)
+            .forEach(each -> awaitRedis(each, fault));
       }
-      stage.timeline.windows.add(new Window(fault, affected, from, System.nanoTime() + GRACE.toNanos()));
+      stage.timeline.windows.add(
+          new Window(fault, affected, from, System.nanoTime() + GRACE.toNanos()));
     }
   }
 
   private boolean staysOn(int millis) {
-    return stop.thenApply(stopped -> false).completeOnTimeout(true, millis, TimeUnit.MILLISECONDS).join();
+    return stop.thenApply(stopped -> false)
+        .completeOnTimeout(true, millis, TimeUnit.MILLISECONDS)
+        .join();
   }
 
   /** Makes a fault and undoes it. Returns the node that it affected. */
@@ -86,7 +94,11 @@ final class Nemesis {
     switch (fault) {
       case KILL -> outOfService(node, process::kill, process::restart);
       case DRAIN -> outOfService(node, process::terminate, () -> awaitDrain(node));
-      case PAUSE -> outOfService(node, process::pause, () -> after(length.dividedBy(2).plusSeconds(3), process::resume));
+      case PAUSE ->
+          outOfService(
+              node,
+              process::pause,
+              () -> after(length.dividedBy(2).plusSeconds(3), process::resume));
       case HICCUP -> {
         process.pause();
         after(ofMillis(500), process::resume);

@@ -30,9 +30,14 @@ record Round(int requests, int calls, double seconds, Timeline timeline, Finding
     crowd.allLeft.join();
 
     Findings findings = new Findings();
-    findings.check(BOUNDED, nemesis.complaints.isEmpty(), null, () -> String.join("; ", nemesis.complaints));
+    findings.check(
+        BOUNDED, nemesis.complaints.isEmpty(), null, () -> String.join("; ", nemesis.complaints));
     checkSettled(stage, crowd, findings);
-    findings.check(FAITHFUL, crowd.strays.isEmpty(), null, () -> "no caller sent the bodies of calls " + crowd.strays);
+    findings.check(
+        FAITHFUL,
+        crowd.strays.isEmpty(),
+        null,
+        () -> "no caller sent the bodies of calls " + crowd.strays);
     Timeline timeline = new Timeline();
     timeline.windows.addAll(stage.timeline.windows);
     for (Topic topic : crowd.topics) {
@@ -60,7 +65,9 @@ record Round(int requests, int calls, double seconds, Timeline timeline, Finding
       if (kinds.add(violation.what().replaceAll("\\d+", "")) && kinds.size() <= MOST_STORIES) {
         out.printf("  BROKEN %s: %s%n", violation.guarantee().title, violation.what());
         if (violation.topic() != null) {
-          new Story(violation.topic(), timeline).lines().forEach(line -> out.println("    " + line));
+          new Story(violation.topic(), timeline)
+              .lines()
+              .forEach(line -> out.println("    " + line));
         }
       }
     }
@@ -68,19 +75,28 @@ record Round(int requests, int calls, double seconds, Timeline timeline, Finding
 
   private boolean isPause(Timeline.Window starved) {
     return timeline.windows.stream()
-        .anyMatch(each -> each.fault() == Fault.PAUSE && each.node() == starved.node() && each.meets(starved.from(), starved.to()));
+        .anyMatch(
+            each ->
+                each.fault() == Fault.PAUSE
+                    && each.node() == starved.node()
+                    && each.meets(starved.from(), starved.to()));
   }
 
   /** With every caller gone, nothing may be left open at the provider or held in a node. */
   private static void checkSettled(Stage stage, Crowd crowd, Findings findings) {
     Stage.await(() -> stage.deployment.provider().openCalls() == 0);
     for (ProviderCall call : crowd.calls.values()) {
-      findings.check(BOUNDED, call.how() != null, call.leader.customer.topic, () -> "call " + call.number + " was left open");
+      findings.check(
+          BOUNDED,
+          call.how() != null,
+          call.leader.customer.topic,
+          () -> "call " + call.number + " was left open");
     }
     for (int i = 0; i < Stage.NODES; i++) {
       int node = i;
       boolean idle = Stage.await(() -> held(stage, node).isEmpty());
-      findings.check(BOUNDED, idle, null, () -> "node " + node + " is not idle: " + held(stage, node));
+      findings.check(
+          BOUNDED, idle, null, () -> "node " + node + " is not idle: " + held(stage, node));
     }
   }
 

@@ -27,7 +27,8 @@ public final class Soak {
   private static final double MIB = 1 << 20;
 
   /** Native memory tracking books direct buffers under "Other". */
-  private static final Pattern DIRECT = Pattern.compile("Other \\(reserved=\\d+KB, committed=(\\d+)KB");
+  private static final Pattern DIRECT =
+      Pattern.compile("Other \\(reserved=\\d+KB, committed=(\\d+)KB");
 
   /** What is sampled, summed over the nodes. It is flat if it grows by under a tenth, or noise. */
   enum Resource {
@@ -54,9 +55,13 @@ public final class Soak {
 
   /** Returns whether every guarantee held and every resource was flat. */
   public static boolean run(Duration duration, int rate, PrintWriter out) {
-    List<String> flags = Stream.concat(NodeProcess.QUICK_START.stream(), Stream.of("-XX:NativeMemoryTracking=summary")).toList();
+    List<String> flags =
+        Stream.concat(
+                NodeProcess.QUICK_START.stream(), Stream.of("-XX:NativeMemoryTracking=summary"))
+            .toList();
     long seconds = Math.max(1, Math.min(ROUND.toSeconds(), duration.toSeconds()));
-    Crowd.Load load = new Crowd.Load((int) (rate * seconds), rate, Stage.PATIENCE, UnaryOperator.identity());
+    Crowd.Load load =
+        new Crowd.Load((int) (rate * seconds), rate, Stage.PATIENCE, UnaryOperator.identity());
     List<double[]> samples = new ArrayList<>();
     boolean held = true;
     long requests = 0;
@@ -100,14 +105,16 @@ public final class Soak {
       double early = median(samples.subList(0, third), resource);
       double late = median(samples.subList(samples.size() - third, samples.size()), resource);
       boolean flat = resource.isFlat(early, late);
-      out.printf("%-12s %,10.1f -> %,10.1f  %s%n", resource.title, early, late, flat ? "flat" : "GROWS");
+      out.printf(
+          "%-12s %,10.1f -> %,10.1f  %s%n", resource.title, early, late, flat ? "flat" : "GROWS");
       allFlat &= flat;
     }
     return allFlat;
   }
 
   private static double median(List<double[]> samples, Resource resource) {
-    return Quantiles.median().compute(samples.stream().map(each -> each[resource.ordinal()]).toList());
+    return Quantiles.median()
+        .compute(samples.stream().map(each -> each[resource.ordinal()]).toList());
   }
 
   private static double[] sample(Stage stage) {
@@ -116,8 +123,10 @@ public final class Soak {
       jcmd(node, "GC.run");
       Scrape scrape = Scrape.of(node);
       Matcher direct = DIRECT.matcher(jcmd(node, "VM.native_memory"));
-      sample[Resource.HEAP.ordinal()] += scrape.value("jvm_memory_pool_collection_used_bytes{pool=\"Tenured Gen\"") / MIB;
-      sample[Resource.DIRECT.ordinal()] += direct.find() ? Long.parseLong(direct.group(1)) / 1024.0 : Double.NaN;
+      sample[Resource.HEAP.ordinal()] +=
+          scrape.value("jvm_memory_pool_collection_used_bytes{pool=\"Tenured Gen\"") / MIB;
+      sample[Resource.DIRECT.ordinal()] +=
+          direct.find() ? Long.parseLong(direct.group(1)) / 1024.0 : Double.NaN;
       sample[Resource.THREADS.ordinal()] += scrape.value("jvm_threads_current");
       sample[Resource.FILES.ordinal()] += scrape.value("process_open_fds");
     }
@@ -126,6 +135,7 @@ public final class Soak {
   }
 
   private static String jcmd(NodeProcess node, String command) {
-    return Commands.run(Commands.jdk("jcmd"), "-J-XX:TieredStopAtLevel=1", "" + node.pid(), command);
+    return Commands.run(
+        Commands.jdk("jcmd"), "-J-XX:TieredStopAtLevel=1", "" + node.pid(), command);
   }
 }

@@ -12,7 +12,6 @@ import dev.oneflight.server.common.Units;
 import io.netty.channel.EventLoop;
 import io.netty.channel.EventLoopGroup;
 import java.io.PrintWriter;
-import java.util.regex.Pattern;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -21,6 +20,7 @@ import java.util.SplittableRandom;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
+import java.util.regex.Pattern;
 
 /** Three nodes, Redis, the provider and the callers' connections, kept warm from round to round. */
 final class Stage implements AutoCloseable {
@@ -124,7 +124,8 @@ final class Stage implements AutoCloseable {
   boolean logsAreClean(PrintWriter out) {
     boolean clean = true;
     for (int i = 0; i < NODES; i++) {
-      List<String> trouble = node(i).log().lines().dropWhile(TROUBLE.asPredicate().negate()).limit(15).toList();
+      List<String> trouble =
+          node(i).log().lines().dropWhile(TROUBLE.asPredicate().negate()).limit(15).toList();
       if (!trouble.isEmpty()) {
         clean = false;
         out.printf("%nNode %d logged an error:%n%s%n", i, String.join("\n", trouble));
@@ -154,7 +155,8 @@ final class Stage implements AutoCloseable {
       long now = System.nanoTime();
       if (now - due > STARVATION.toNanos()) {
         timeline.windows.add(
-            new Timeline.Window(Fault.STARVED, node, due - PULSE.toNanos(), now + STARVATION.toNanos()));
+            new Timeline.Window(
+                Fault.STARVED, node, due - PULSE.toNanos(), now + STARVATION.toNanos()));
       }
     }
   }

@@ -24,15 +24,21 @@ record Story(Topic topic, Timeline timeline) {
     lines.sort(Comparator.comparingLong(Line::from));
 
     List<String> story = new ArrayList<>();
-    story.add("%s: %s, %s%s".formatted(topic.prompt, lower(topic.kind), topic.path, topic.stream ? ", streamed" : ""));
+    story.add(
+        "%s: %s, %s%s"
+            .formatted(
+                topic.prompt, lower(topic.kind), topic.path, topic.stream ? ", streamed" : ""));
     for (Line line : lines) {
-      story.add("%6d %6d  %s".formatted((line.from - zero) / 1_000_000, (line.to - zero) / 1_000_000, line.what));
+      story.add(
+          "%6d %6d  %s"
+              .formatted((line.from - zero) / 1_000_000, (line.to - zero) / 1_000_000, line.what));
     }
     return story;
   }
 
   static String tell(Timeline.Window window) {
-    return window.fault().label() + (window.node() == Timeline.EVERY_NODE ? "" : " n" + window.node());
+    return window.fault().label()
+        + (window.node() == Timeline.EVERY_NODE ? "" : " n" + window.node());
   }
 
   static String excerpt(String text) {
@@ -57,13 +63,22 @@ record Story(Topic topic, Timeline timeline) {
             attempt.result().ok() ? "ok" : attempt.result().reason(),
             attempt.answer.source(),
             flight.isEmpty() ? "" : " flight .." + flight.substring(flight.length() - 4),
-            attempt.call == null ? "" : " " + attempt.output().length() + " bytes of call " + attempt.call.number,
+            attempt.call == null
+                ? ""
+                : " " + attempt.output().length() + " bytes of call " + attempt.call.number,
             excerpt(attempt.result().detail()));
   }
 
   private static String tell(ProviderCall call) {
     return "CALL %d led by %s on n%d: status %d, %d tokens, fault %s -> %s"
-        .formatted(call.number, call.leader.id, call.node(), call.reply.status(), call.reply.tokens(), lower(call.reply.fault()), call.how() == null ? "open" : lower(call.how()));
+        .formatted(
+            call.number,
+            call.leader.id,
+            call.node(),
+            call.reply.status(),
+            call.reply.tokens(),
+            lower(call.reply.fault()),
+            call.how() == null ? "open" : lower(call.how()));
   }
 
   private static String lower(Object name) {

@@ -21,7 +21,11 @@ final class Timeline {
   /** Whether a node was under a fault with one of these effects, at any time in a span. */
   boolean had(int node, long start, long end, Effect... effects) {
     List<Effect> wanted = List.of(effects);
-    return any(start, end, each -> (each.node == node || each.node == EVERY_NODE) && wanted.contains(each.fault.effect));
+    return any(
+        start,
+        end,
+        each ->
+            (each.node == node || each.node == EVERY_NODE) && wanted.contains(each.fault.effect));
   }
 
   /** Whether a node may have been without its leases, at any time in a span. */

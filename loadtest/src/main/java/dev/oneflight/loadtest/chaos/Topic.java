@@ -76,7 +76,8 @@ final class Topic {
     kind = Kind.pick(random);
     path = PATHS.get(random.nextInt(PATHS.size()));
     stream = kind == Kind.LONG || random.nextInt(4) > 0;
-    Reply reply = Reply.ok().delay(ofMillis(random.nextInt(120))).pace(ofMillis(random.nextInt(60)));
+    Reply reply =
+        Reply.ok().delay(ofMillis(random.nextInt(120))).pace(ofMillis(random.nextInt(60)));
     usual =
         kind == Kind.LONG
             ? reply.tokens(100).padding(3000).pace(ofMillis(3))
