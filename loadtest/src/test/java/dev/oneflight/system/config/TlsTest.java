@@ -4,6 +4,7 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.oneflight.loadtest.rig.Commands;
 import dev.oneflight.loadtest.rig.SelfSigned;
 import dev.oneflight.loadtest.sim.SimProvider;
 import dev.oneflight.server.gateway.Door;
@@ -26,6 +27,7 @@ import java.net.http.HttpResponse.BodyHandlers;
 import java.nio.file.Path;
 import java.time.Duration;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class TlsTest extends NodeCase {
@@ -59,6 +61,19 @@ class TlsTest extends NodeCase {
         .isInstanceOfAny(IOException.class, StatusRuntimeException.class);
     assertThat(provider.calls()).isZero();
     assertThat(askOverTls(door, presenting(client))).contains(answer(1));
+  }
+
+  @Test
+  void aKeyThatCannotServeStopsStartUpWithTheRemedy(@TempDir Path dir) {
+    String old = dir.resolve("old.pem").toString();
+    Commands.run("openssl", "ec", "-in", server.key().toString(), "-out", old);
+    node.env("ONEFLIGHT_TLS_CERT", server.cert().toString());
+
+    node.env("ONEFLIGHT_TLS_KEY", client.key().toString());
+    assertThatThrownBy(() -> start(""))
+        .hasMessageContaining("not the key of the first certificate");
+    node.env("ONEFLIGHT_TLS_KEY", old);
+    assertThatThrownBy(() -> start("")).hasMessageContaining("openssl pkcs8 -topk8");
   }
 
   @ThroughBothDoors

@@ -69,7 +69,7 @@ class CommandLineTest {
           --policy=fag               | 1 | did you mean 'faq'?
           --redis=localhost          | 1 | redis://
           --tls-client-ca=ca.pem     | 1 | TLS needs both --tls-cert and --tls-key
-          --tls-cert=no --tls-key=no | 1 | no
+          --tls-cert=no --tls-key=no | 1 | --tls-cert: cannot read no
           """)
   void aMistakeGetsAClearLineAndNoTrace(String flags, int status, String message) {
     assertThat(serve(flags)).isEqualTo(status);
