@@ -1,12 +1,12 @@
 package dev.oneflight.system.clients;
 
+import static dev.oneflight.system.TestNode.eventually;
 import static dev.oneflight.system.clients.Watches.assertFails;
 import static dev.oneflight.system.clients.Watches.nextText;
 import static dev.oneflight.system.clients.Watches.question;
 import static dev.oneflight.system.clients.Watches.rest;
 import static dev.oneflight.system.clients.Watches.sample;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.awaitility.Awaitility.await;
 
 import dev.oneflight.client.OneflightClient;
 import dev.oneflight.client.OneflightException;
@@ -156,6 +156,8 @@ class ClientCallsTest extends ClientFixture {
   void aGeneratedKeyOutlivesADeadline() {
     CompleteRequest request = sample().build();
     OneflightClient keyed = client.withIdempotencyKeys();
+    // Connects first, so that the request reaches the node well within its deadline.
+    keyed.explain(ExplainRequest.newBuilder().setRequest(request).build());
     var answer = keyed.withTimeout(Duration.ofSeconds(1)).completeAsync(request);
     Call call = provider.next();
     String key = assertFails(Reason.DEADLINE_EXCEEDED, answer::get).idempotencyKey().orElseThrow();
@@ -214,7 +216,7 @@ class ClientCallsTest extends ClientFixture {
     provider.next();
     var waiting = client.completeAsync(question().build());
     provider.next().fail(429, "retry-after", "50");
-    await().until(() -> triesEnded.get() == 1);
+    eventually().until(() -> triesEnded.get() == 1);
     client.close();
     assertFails(Reason.CANCELLED, running::get);
     assertFails(Reason.CANCELLED, waiting::get);

@@ -1,12 +1,12 @@
 package dev.oneflight.system.clients;
 
+import static dev.oneflight.system.TestNode.eventually;
 import static dev.oneflight.system.clients.Watches.assertFails;
 import static dev.oneflight.system.clients.Watches.nextText;
 import static dev.oneflight.system.clients.Watches.question;
 import static dev.oneflight.system.clients.Watches.rest;
 import static dev.oneflight.system.clients.Watches.sample;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.awaitility.Awaitility.await;
 
 import dev.oneflight.client.OneflightClient;
 import dev.oneflight.client.OneflightException.Reason;
@@ -91,7 +91,7 @@ class ClientClusterTest {
   void callsGoRoundRobinAndPassOverANodeThatIsDown() {
     OneflightClient client = clientOfBoth();
     ExplainRequest request = ExplainRequest.newBuilder().setRequest(question()).build();
-    await().until(() -> client.explain(request).hasRequest() && asked.containsAll(taps));
+    eventually().until(() -> client.explain(request).hasRequest() && asked.containsAll(taps));
     asked.clear();
     for (int i = 0; i < 10; i++) {
       client.explain(request);
@@ -126,7 +126,7 @@ class ClientClusterTest {
     var answer = clientOfBoth().completeAsync(sample().build());
     Call call = provider.next();
     asked.get(0).close();
-    await().until(() -> asked.size() == 2);
+    eventually().until(() -> asked.size() == 2);
     call.delta("Once.").finish();
     assertThat(answer.get().getChoices(0).getText()).isEqualTo("Once.");
     assertThat(provider.calls() - callsBefore).isEqualTo(1);

@@ -1,12 +1,12 @@
 package dev.oneflight.system.clients;
 
+import static dev.oneflight.system.TestNode.eventually;
 import static dev.oneflight.system.clients.Watches.assertFails;
 import static dev.oneflight.system.clients.Watches.question;
 import static dev.oneflight.system.clients.Watches.rest;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.awaitility.Awaitility.await;
 
 import dev.oneflight.client.OneflightException.Reason;
 import dev.oneflight.client.Watch;
@@ -34,7 +34,7 @@ class ClientPublisherTest extends ClientFixture {
     CompleteRequest request = question().build();
     client.publish(request).subscribe(reader);
     reader.subscription.request(3);
-    await().until(() -> reader.events.size() == 3);
+    eventually().until(() -> reader.events.size() == 3);
 
     // Another caller has the whole answer, so the server could have sent all of it here.
     String whole = client.complete(request).getChoices(0).getText();
@@ -43,7 +43,7 @@ class ClientPublisherTest extends ClientFixture {
 
     tap.cut();
     reader.subscription.request(50);
-    await().until(() -> reader.events.size() == 53);
+    eventually().until(() -> reader.events.size() == 53);
     tap.cut();
     reader.subscription.request(Long.MAX_VALUE);
     reader.subscription.request(Long.MAX_VALUE);
@@ -70,7 +70,7 @@ class ClientPublisherTest extends ClientFixture {
     provider.answer(TEN_MEGABYTES);
     CompleteRequest request = question().build();
     try (Watch watch = client.watch(request)) {
-      await().until(() -> provider.outputTokens() > 0 && node.gauges().readers() == 0);
+      eventually().until(() -> provider.outputTokens() > 0 && node.gauges().readers() == 0);
       assertThat(rest(watch).replace("_", "")).isEqualTo(Tokens.text(1, 2500));
     }
     assertThat(tries).hasValueGreaterThan(1);
