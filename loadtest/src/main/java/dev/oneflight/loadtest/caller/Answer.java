@@ -6,6 +6,9 @@ import dev.oneflight.loadtest.caller.Caller.Exchange;
 import dev.oneflight.loadtest.caller.Result.Kind;
 import io.netty.channel.EventLoop;
 import java.time.Duration;
+import java.util.Locale;
+import com.google.common.base.Enums;
+import dev.oneflight.server.common.Reason;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
@@ -14,8 +17,8 @@ import java.util.regex.Pattern;
 
 /** Sends one request and records all that comes back. Use it on the caller's event loop. */
 public final class Answer implements Caller.Listener {
-  private static final Pattern REASON =
-      Pattern.compile("\"([A-Z]+(?:_[A-Z]+)+|OVERLOADED|INTERNAL)\"");
+  private static final Pattern CODE =
+      Pattern.compile("\"code\":\"(\\w+)\"");
 
   private final Ask.Way way;
   private final long startNanos = System.nanoTime();
@@ -138,8 +141,9 @@ public final class Answer implements Caller.Listener {
     int start = previous < 0 ? 0 : previous + 2;
     String event = output.substring(start);
     output.setLength(start);
-    Matcher reason = REASON.matcher(event);
-    return new Result(
-        Kind.ERROR, reason.find() ? reason.group(1) : "PROVIDER_ERROR", event, Duration.ZERO);
+    Matcher code = CODE.matcher(event);
+    String name = code.find() ? code.group(1).toUpperCase(Locale.ROOT) : "";
+    Reason reason = Enums.getIfPresent(Reason.class, name).or(Reason.PROVIDER_ERROR);
+    return new Result(Kind.ERROR, reason.name(), event, Duration.ZERO);
   }
 }

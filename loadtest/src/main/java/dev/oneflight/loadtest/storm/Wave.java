@@ -39,6 +39,10 @@ final class Wave {
     loop.execute(this::sendNext);
   }
 
+  CompletableFuture<Tally> done() {
+    return done;
+  }
+
   /** Waits until every request has ended. */
   Tally await() {
     return done.join();

@@ -1,5 +1,6 @@
 package dev.oneflight.loadtest.storm;
 
+import static com.google.common.util.concurrent.Uninterruptibles.sleepUninterruptibly;
 import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofSeconds;
 
@@ -28,7 +29,13 @@ final class Weather {
   private static final String FLAKY = "sim-flaky";
   private static final Duration SPAN = ofSeconds(4);
 
-  private record Storm(String name, int requests, ObjIntConsumer<Ask> shape) {}
+  private record Storm(String name, int requests, ObjIntConsumer<Ask> shape) {
+    Ask ask(String topic, int index) {
+      Ask ask = Weather.ask("sim-large", topic);
+      shape.accept(ask, index);
+      return ask;
+    }
+  }
 
   private static final List<Storm> STORMS =
       List.of(
@@ -65,28 +72,28 @@ final class Weather {
       for (int round = 0; System.nanoTime() - end < 0; round++) {
         Storm storm = STORMS.get(round % STORMS.size());
         String topic = " Topic " + round;
-        Wave drizzle =
-            target.start(
-                new Wave.Plan(30, SPAN.plusSeconds(2), 0, i -> ask("sim", topic + "/" + i)));
-        Tally tally =
-            target
-                .start(
-                    new Wave.Plan(
-                        storm.requests,
-                        SPAN,
-                        0,
-                        i -> {
-                          Ask ask = ask("sim-large", topic);
-                          storm.shape.accept(ask, i);
-                          return ask;
-                        }))
-                .await();
-        out.printf(
-            "%-42s %s%n",
-            storm.name, Tally.counts(tally.sources.isEmpty() ? tally.failures : tally.sources));
-        drizzle.await();
+        target.start(new Wave.Plan(24, SPAN, 0, i -> drizzle(topic, i)));
+        int requests = (int) (storm.requests * ThreadLocalRandom.current().nextDouble(0.4, 1.6));
+        target
+            .start(new Wave.Plan(requests, SPAN, 0, i -> storm.ask(topic, i)))
+            .done()
+            .thenAccept(tally -> report(storm, tally));
+        sleepUninterruptibly(SPAN.multipliedBy(3).dividedBy(4));
       }
     }
+  }
+
+  private void report(Storm storm, Tally tally) {
+    String counts = Tally.counts(tally.sources.isEmpty() ? tally.failures : tally.sources);
+    out.printf("%-42s %s%n", storm.name, counts);
+  }
+
+  /** Unique requests, and one that is repeated but asks for variety. */
+  private static Ask drizzle(String topic, int index) {
+    boolean repeated = index % 4 == 0;
+    Ask ask = ask("sim-small", repeated ? " Write a greeting." : topic + "/" + index);
+    ask.sampled = repeated;
+    return ask;
   }
 
   private static Ask ask(String model, String topic) {
@@ -102,6 +109,6 @@ final class Weather {
     return reply
         .delay(ofMillis(random.nextInt(300, 1200)))
         .tokens(random.nextInt(60, 160))
-        .pace(ofMillis(12));
+        .pace(ofMillis(25));
   }
 }
