@@ -117,7 +117,7 @@ final class Prose {
       // A path, but not a date or a fraction.
       case '/' -> !Character.isDigit(before) || !Character.isDigit(after);
       default ->
-          c >= 'A' && c <= 'Z'
+          (c >= 'A' && c <= 'Z')
               ? before >= 'a' && before <= 'z' // camelCase
               : c <= 0x7f && CODE_SIGNS.indexOf(c) >= 0;
     };

@@ -18,6 +18,7 @@ import java.util.List;
  * <p>Text is written through the {@link Writer} methods, as UTF-16, which keeps lone surrogates
  * apart. Stored request digests depend on every detail here.
  */
+@SuppressWarnings("ByteBufferBackingArray") // Every buffer comes from ByteBuffer.allocate.
 final class Tape extends Writer {
   private static final int LONG_STRETCH = 4096;
   private static final int TEXT_HEAD = 1 + Integer.BYTES;
