@@ -59,9 +59,17 @@ class SharingTest extends OneNode {
   void leaderWaiterAndHitGetTheProvidersBytesAndTheProviderGetsTheLeaders() {
     String body = "{ \"seed\":9007199254740995, \"stream\":true,\"model\":\"m\",\"messages\":[]}";
     String events =
-        ": hello\r\n\r\nevent: unknown\ndata: {\"zz\":1}\n\n"
-            + "data: {\"choices\":[{\"index\":0,\"delta\":{\"content\":\"é\"},\"finish_reason\":\"stop\"}]}\n\n"
-            + "data: [DONE]\n\n";
+        """
+        : hello\r
+        \r
+        event: unknown
+        data: {"zz":1}
+
+        data: {"choices":[{"index":0,"delta":{"content":"é"},"finish_reason":"stop"}]}
+
+        data: [DONE]
+
+        """;
     Http leader = node.chat(body);
     Call call = provider.next();
     Grpc.Watch waiter = grpc.watch(Grpc.raw(Http.CHAT, body));

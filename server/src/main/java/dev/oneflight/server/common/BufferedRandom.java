@@ -18,7 +18,9 @@ public final class BufferedRandom implements RandomGenerator {
   public long nextLong() {
     ByteBuffer block = blocks.get();
     if (!block.hasRemaining()) {
-      secure.nextBytes(block.clear().array());
+      byte[] bytes = new byte[BLOCK];
+      secure.nextBytes(bytes);
+      block.clear().put(bytes).flip();
     }
     return block.getLong();
   }

@@ -18,6 +18,8 @@ import java.util.concurrent.atomic.LongAdder;
 
 /** Everything between a door and a flight. Thread-safe. */
 public final class Gateway implements Gauges {
+  static final Failure SHUTTING_DOWN = Failure.of(Reason.LEADER_LOST, "the node is shutting down");
+
   private final Parts parts;
   private final Settler settler;
   private final LongAdder trips = new LongAdder();
@@ -93,7 +95,7 @@ public final class Gateway implements Gauges {
   public void close() {
     closing = true;
     for (Flight flight : parts.table().running()) {
-      flight.fail(Failure.of(Reason.LEADER_LOST, "the node is shutting down"));
+      flight.fail(SHUTTING_DOWN);
     }
   }
 

@@ -68,6 +68,9 @@ final class Lead implements Source {
   }
 
   private void attempt(Cause cause) {
+    if (gateway.isClosing()) {
+      flight.fail(Gateway.SHUTTING_DOWN);
+    }
     if (request == null || flight.ending() != null) {
       return;
     }

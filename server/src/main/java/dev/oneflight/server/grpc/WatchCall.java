@@ -100,7 +100,7 @@ final class WatchCall extends GrpcCall {
     byte[] bytes = new byte[Math.min(limit - from, Reader.WRITE_BYTES)];
     log.copyTo(ByteBuffer.wrap(bytes), from);
     attach();
-    offset = from + bytes.length;
+    offset = (long) from + bytes.length;
     send(step().setRaw(UnsafeByteOperations.unsafeWrap(bytes)).build().toByteArray());
     return from + bytes.length;
   }
