@@ -52,28 +52,28 @@ record CallChecks(Timeline timeline, Findings findings) {
 
   /** Whether the first call could have served the request that led the second. */
   private static boolean serves(Topic topic, ProviderCall first, ProviderCall second) {
-    long margin = first.how() == Call.End.CLOSED_BY_PEER ? IN_TRANSIT : 0;
-    boolean running = first.end() - margin > second.start;
+    
     boolean waitedFor = first.end() - 2 * IN_TRANSIT > second.leader.start;
     boolean kept =
         first.whole()
             && first.reply.tokens() > 0
             && topic.kind != Kind.UNCACHED
             && second.start - first.end() < Topic.TTL.toNanos() - IN_TRANSIT;
-    return running || waitedFor || kept;
+    return runsAt(first, second.start) || waitedFor || kept;
+  }
+
+  private static boolean runsAt(ProviderCall call, long time) {
+    return call.end() - (call.how() == Call.End.CLOSED_BY_PEER ? IN_TRANSIT : 0) > time;
   }
 
   /** Only a fault of one of the two nodes counts, and only while that node needed Redis. */
   private boolean faultExcuses(
       ProviderCall first, ProviderCall second, List<ProviderCall> earlier) {
     long from = first.leader.start;
-    // A node that is alone still makes one call, unless it was replaced as the leader.
-    if (earlier.stream().allMatch(each -> each.node() == second.node())
-        && second.leader.customer.topic.shared()) {
+    // A node that is alone still has one call at a time, unless it was replaced as the leader.
+    if (runsAt(first, second.start) && earlier.stream().allMatch(each -> each.node() == second.node())) {
       return timeline.had(second.node(), from, second.start, Effect.STOPPED, Effect.DEAD)
-          || (first.whole()
-              && timeline.had(second.node(), first.end(), second.start, Effect.CLOSING)
-              && timeline.disturbed(second.node(), from, second.start));
+          || (!second.leader.customer.topic.shared() && timeline.wiped(from, second.start));
     }
     long stored = Math.min(first.end() + IN_TRANSIT, second.start);
     return timeline.disturbed(first.node(), from, stored)
@@ -107,7 +107,7 @@ record CallChecks(Timeline timeline, Findings findings) {
     }
     findings.check(PAID_ONCE, !refused, topic, () -> attempt.id + " was refused as a conflict");
     for (Attempt other : topic.attempts) {
-      if (other != attempt && underOneKey(other, attempt) && other.delivered()) {
+      if (other != attempt && underOneKey(other, attempt) && other.delivered() && !timeline.wiped(attempt.start, other.end())) {
         boolean after = other.end() < attempt.start;
         boolean bound =
             attempt.call != null && (after || attempt.delivered()) && attempt.previous == null;

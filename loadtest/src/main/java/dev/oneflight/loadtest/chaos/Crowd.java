@@ -136,7 +136,7 @@ final class Crowd {
   private void startTopics() {
     long now = System.nanoTime();
     // Queues that grow without end would make every time in the history meaningless.
-    if (open > 100 + load.rate / 2) {
+    if (open > 50 + load.rate / 2 || stage.lags()) {
       dueNanos = now + TimeUnit.MILLISECONDS.toNanos(5);
     }
     dueNanos = Math.max(dueNanos, now - TimeUnit.MILLISECONDS.toNanos(50));

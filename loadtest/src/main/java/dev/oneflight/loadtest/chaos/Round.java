@@ -19,8 +19,9 @@ record Round(int requests, int calls, double seconds, Timeline timeline, Finding
   private static final int MOST_STORIES = 5;
 
   static Round play(Stage stage, int seed, Crowd.Load load, boolean withFaults) {
+    stage.warmUpOnce();
     long start = System.nanoTime();
-    stage.timeline.windows.clear();
+    stage.timeline.windows.removeIf(each -> each.to() < start);
     SplittableRandom random = new SplittableRandom(seed);
     Crowd crowd = new Crowd(stage, load, random.split());
     Nemesis nemesis = new Nemesis(stage, crowd.allStarted);

@@ -13,6 +13,9 @@ import io.netty.channel.EventLoop;
 import io.netty.channel.EventLoopGroup;
 import java.io.PrintWriter;
 import java.time.Duration;
+import java.net.URI;
+import java.util.function.UnaryOperator;
+import dev.oneflight.loadtest.caller.HttpCaller;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -31,8 +34,11 @@ final class Stage implements AutoCloseable {
   static final Duration PATIENCE = Duration.ofSeconds(30);
 
   private static final int NARROW_WINDOW = 16 << 10;
-  private static final Duration PULSE = Duration.ofMillis(250);
-  private static final Duration STARVATION = Duration.ofSeconds(1);
+  private static final int WARM_UP_CUSTOMERS = 150;
+
+  /** A node hands connections to its event loops in turn, so a few of them reach several. */
+  private static final int PULSES = 3;
+
   private static final Pattern TROUBLE = Pattern.compile(" ERROR |^\\tat ");
   private static final String CONFIG =
       """
@@ -57,7 +63,7 @@ final class Stage implements AutoCloseable {
   private final List<Doors> narrow = new ArrayList<>();
   private final Set<Integer> avoided = ConcurrentHashMap.newKeySet();
   private final AtomicInteger rounds = new AtomicInteger();
-  private volatile boolean closed;
+  private final List<Pulse> pulses = new ArrayList<>();
 
   Stage(List<String> jvmFlags) {
     deployment = Deployment.start(NODES, CONFIG, jvmFlags, "--drain", Units.format(DRAIN));
@@ -68,10 +74,22 @@ final class Stage implements AutoCloseable {
       wide.add(Doors.of(loop, node(node), Doors.WIDE));
       narrow.add(Doors.of(loop, node(node), NARROW_WINDOW));
       awaitRedis(node);
-      Thread pulse = new Thread(() -> feelPulse(node), "pulse");
-      pulse.setDaemon(true);
-      pulse.start();
+      for (int n = 0; n < PULSES; n++) {
+        pulses.add(new Pulse(loop, node, new HttpCaller(loop, URI.create(node(node).baseUrl())), timeline));
+      }
     }
+  }
+
+  /** Loads the classes that requests need, which takes longer than some of the nodes' limits. */
+  void warmUpOnce() {
+ if (rounds.get() > 0) { return; }
+    Crowd.Load load = new Crowd.Load(WARM_UP_CUSTOMERS, WARM_UP_CUSTOMERS * 2, PATIENCE, UnaryOperator.identity());
+    new Crowd(this, load, new SplittableRandom(0)).allLeft.join();
+  }
+
+  /** Whether a node in service is behind. Call it on the event loop. */
+  boolean lags() {
+    return pulses.stream().anyMatch(pulse -> pulse.lags() && !avoided.contains(pulse.node));
   }
 
   NodeProcess node(int node) {
@@ -106,7 +124,8 @@ final class Stage implements AutoCloseable {
 
   /** Waits until the node says that it reaches Redis. False if it never does. */
   boolean awaitRedis(int node) {
-    return await(() -> Scrape.of(node(node)).value("oneflight_redis_up") == 1);
+    // A node that is out of service reaches Redis afresh when it is back.
+    return await(() -> avoided.contains(node) || Scrape.of(node(node)).value("oneflight_redis_up") == 1);
   }
 
   static boolean await(BooleanSupplier condition) {
@@ -136,28 +155,10 @@ final class Stage implements AutoCloseable {
 
   @Override
   public void close() {
-    closed = true;
+    
     wide.forEach(Doors::close);
     narrow.forEach(Doors::close);
     Loops.stop(loops);
     deployment.close();
-  }
-
-  /**
-   * A busy machine can stop a node, or this JVM and with it the node's link to Redis, as surely as
-   * the schedule can. A late answer from the admin port shows either.
-   */
-  private void feelPulse(int node) {
-    while (!closed) {
-      long due = System.nanoTime() + PULSE.toNanos();
-      sleepUninterruptibly(PULSE);
-      Scrape.page(node(node), "/healthz");
-      long now = System.nanoTime();
-      if (now - due > STARVATION.toNanos()) {
-        timeline.windows.add(
-            new Timeline.Window(
-                Fault.STARVED, node, due - PULSE.toNanos(), now + STARVATION.toNanos()));
-      }
-    }
   }
 }

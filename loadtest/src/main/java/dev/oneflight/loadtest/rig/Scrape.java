@@ -14,21 +14,17 @@ public record Scrape(String page) {
 
   /** Empty if the node does not answer. */
   public static Scrape of(NodeProcess node) {
-    return new Scrape(page(node, "/metrics"));
-  }
-
-  /** A page of the admin port; empty if the node does not answer. */
-  public static String page(NodeProcess node, String path) {
+    
     try {
       URLConnection connection =
-          URI.create(node.adminUrl() + path).toURL().openConnection(Proxy.NO_PROXY);
+          URI.create(node.adminUrl() + "/metrics").toURL().openConnection(Proxy.NO_PROXY);
       connection.setConnectTimeout(TIMEOUT_MILLIS);
       connection.setReadTimeout(TIMEOUT_MILLIS);
       try (InputStream body = connection.getInputStream()) {
-        return new String(body.readAllBytes(), UTF_8);
+        return new Scrape(new String(body.readAllBytes(), UTF_8));
       }
     } catch (IOException e) {
-      return "";
+      return new Scrape("");
     }
   }
 

@@ -28,7 +28,7 @@ import picocli.CommandLine.Spec;
 /** The flags of {@code storm}, and the choice among its kinds of run. */
 @Command(
     name = "storm",
-    mixinStandardHelpOptions = true,
+    
     sortOptions = false,
     abbreviateSynopsis = true,
     description = {
