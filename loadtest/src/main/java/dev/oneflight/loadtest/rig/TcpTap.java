@@ -100,7 +100,12 @@ public final class TcpTap implements AutoCloseable {
       try {
         Link link = new Link(listener.accept());
         links.add(link);
-        spawn(link::open);
+        // An accept that was under way can still succeed after the listener is closed.
+        if (listener.isClosed()) {
+          link.close();
+        } else {
+          spawn(link::open);
+        }
       } catch (IOException e) {
         discard(listener);
       }

@@ -4,9 +4,11 @@ import static dev.oneflight.loadtest.caller.Ask.Way.COMPLETE;
 import static dev.oneflight.loadtest.caller.Ask.Way.HTTP;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.oneflight.loadtest.caller.Answer;
 import dev.oneflight.loadtest.caller.Ask;
 import dev.oneflight.loadtest.rig.NodeProcess;
 import dev.oneflight.loadtest.rig.RedisRig;
+import dev.oneflight.loadtest.rig.TcpTap;
 import dev.oneflight.loadtest.sim.Call;
 import dev.oneflight.system.cluster.Front.Sent;
 import java.util.ArrayList;
@@ -139,6 +141,23 @@ class FailureTest extends NodeFixture {
           }
           rig.thaw();
         });
+  }
+
+  @Scenario
+  void aNewCallerDoesNotJoinAStreamThatWaitsForRedis() {
+    TcpTap tap = tap();
+    Front b = node(url(tap) + "&timeout=20s");
+    node().send(watch("q"));
+    provider.next().delta("stalled ");
+    Sent present = b.send(watch("q")).awaitOutput("stalled ");
+    provider.answer(Load.REPLY);
+
+    tap.close();
+    until(() -> !b.send(watch("q")).awaitOutput(" ").now(Answer::output).contains("stalled"));
+
+    assertThat(present.answer().ended()).isNotDone();
+    assertThat(b.send(watch("q")).whole()).doesNotContain("stalled");
+    assertThat(present.reason()).isEqualTo("LEADER_LOST");
   }
 
   @Scenario

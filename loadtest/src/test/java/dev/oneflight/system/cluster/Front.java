@@ -19,6 +19,7 @@ import io.grpc.InsecureChannelCredentials;
 import io.grpc.ManagedChannel;
 import io.netty.channel.EventLoop;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.URI;
 import java.util.List;
@@ -70,7 +71,11 @@ final class Front implements AutoCloseable {
     doors =
         new Doors(
             new HttpCaller(loop, URI.create("http://127.0.0.1:" + httpPort + "/v1")),
-            new GrpcCaller(loop, new InetSocketAddress("127.0.0.1", grpcPort), false, Doors.WIDE));
+            new GrpcCaller(
+                loop,
+                new InetSocketAddress(InetAddress.getLoopbackAddress(), grpcPort),
+                false,
+                Doors.WIDE));
     channel =
         Grpc.newChannelBuilderForAddress("127.0.0.1", grpcPort, InsecureChannelCredentials.create())
             .build();

@@ -30,6 +30,7 @@ final class Load implements AutoCloseable {
   static final Reply REPLY = Reply.ok().tokens(5).pace(Duration.ofMillis(60));
 
   private static final int CALLERS = 18;
+  private static final List<Ask.Way> WAYS = List.of(Ask.Way.values());
   private static final Pattern TOKEN = Pattern.compile("c(\\d+)\\.\\d+ ");
 
   private final EventLoop loop;
@@ -98,7 +99,7 @@ final class Load implements AutoCloseable {
       return;
     }
     Front node = nodes.get(random.nextInt(nodes.size()));
-    Ask.Way way = Ask.Way.values()[random.nextInt(Ask.Way.values().length)];
+    Ask.Way way = WAYS.get(random.nextInt(WAYS.size()));
     Sent sent = node.sendFromLoop(NodeFixture.ask(way, "q" + random.nextInt(QUESTIONS)));
     underWay.put(sent, node);
     sent.answer()
