@@ -66,8 +66,9 @@ public final class FlightTable {
 
   /** Tracks a flight that no lane knows, for draining and the gauges. It is never cached. */
   public void track(Flight flight) {
-    running.put(flight.id(), flight);
-    flight.onEnd(() -> running.remove(flight.id(), flight));
+    if (flight.ending() == null && running.putIfAbsent(flight.id(), flight) == null) {
+      flight.onEnd(() -> running.remove(flight.id(), flight));
+    }
   }
 
   public CompletableFuture<Optional<Flight>> find(FlightId id) {
@@ -205,10 +206,14 @@ public final class FlightTable {
     }
   }
 
-  private static CompletableFuture<Optional<Flight>> orAsk(
+  private CompletableFuture<Optional<Flight>> orAsk(
       @Nullable Flight here, Supplier<CompletableFuture<Optional<Flight>>> others) {
     return (here != null ? completedFuture(Optional.of(here)) : others.get())
-        .thenApply(found -> found.map(FlightTable::held));
+        .thenApply(
+            found -> {
+              found.ifPresent(this::track);
+              return found.map(FlightTable::held);
+            });
   }
 
   private static Flight held(Flight flight) {

@@ -223,7 +223,9 @@ final class Asking implements Route {
 
   void seat(Flight flight, AnswerSource source, @Nullable CompletableFuture<Boolean> settled) {
     boolean leads = source == AnswerSource.UPSTREAM || (keyed != null && keyed.leads(flight));
-    if (!leads && isShared() && flight.ending() == null && !trip.isOver()) {
+    if (trip.isOver()) {
+      left(flight);
+    } else if (!leads && isShared() && flight.ending() == null) {
       waiting.openWindow(flight);
     }
     trip.seat(flight, source, 0, settled);
@@ -242,9 +244,8 @@ final class Asking implements Route {
   }
 
   @Override
-  public void left() {
-    Flight flight = trip.flight();
-    if (flight != null && flight.failure() == null && canBePickedUp()) {
+  public void left(Flight flight) {
+    if (flight.failure() == null && canBePickedUp()) {
       parts.coordinator().offer(retriesLane(), flight, policy().linger());
     }
   }

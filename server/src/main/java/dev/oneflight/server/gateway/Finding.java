@@ -27,6 +27,7 @@ final class Finding implements Route {
   private @Nullable Lane lane;
   private @Nullable Key key;
   private @Nullable Failure lost;
+  private boolean settled;
   private int looks;
   private Clock.Timer pause = Clock.Timer.NONE;
 
@@ -43,11 +44,11 @@ final class Finding implements Route {
       trip.classify(partition, null);
       if (resume.idempotencyKey().isEmpty()) {
         lane = resume.id().lane();
+        resume(resume, true);
       } else {
         // With no lane it never moves to another flight: only its request can bind the key again.
-        key = Key.of(partition, resume.idempotencyKey());
+        resumeKeyed(resume, Key.of(partition, resume.idempotencyKey()));
       }
-      resume(resume, true);
     } else if (call instanceof Call.Join join) {
       Partition partition = trip.caller().partition(join.scope());
       trip.classify(partition, null);
@@ -70,6 +71,21 @@ final class Finding implements Route {
   @Override
   public void close() {
     pause.cancel();
+  }
+
+  // Binding a key from a flight to the same flight changes nothing, and says where it points.
+  private void resumeKeyed(Call.Resume resume, Key named) {
+    trip.then(
+        parts.keys().bind(named, resume.id(), resume.id()),
+        binding -> {
+          if (!resume.id().equals(binding.flight())) {
+            throw new Refusal(
+                Reason.LEADER_LOST, "the key is bound to another flight: send the request again");
+          }
+          key = named;
+          settled = binding.settled();
+          resume(resume, true);
+        });
   }
 
   private void resume(Call.Resume resume, boolean first) {
@@ -129,7 +145,7 @@ final class Finding implements Route {
           flight,
           trip.sourceOf(flight),
           (int) Math.min(offset, Integer.MAX_VALUE),
-          key == null ? null : gateway.settler().settle(key, flight, trip.loop()));
+          key == null || settled ? null : gateway.settler().settle(key, flight, trip.loop()));
     } else if (flight.ending() == null && !(flight.source() instanceof Lead) && looks++ < LOOKS) {
       // The caller may have read further on the leading node than this one has yet.
       parts.clock().schedule(trip.loop(), PAUSE_NANOS, () -> trip.step(() -> seat(found, offset)));

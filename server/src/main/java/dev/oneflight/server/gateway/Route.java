@@ -1,6 +1,7 @@
 package dev.oneflight.server.gateway;
 
 import dev.oneflight.server.common.Failure;
+import dev.oneflight.server.flight.Flight;
 
 /** How a call gets its flight, and another if that one lets it down before any output. */
 interface Route {
@@ -11,7 +12,7 @@ interface Route {
   boolean replace(Failure failure);
 
   /** The caller hung up with nothing written. Its flight is still held. */
-  default void left() {}
+  default void left(Flight flight) {}
 
   /** The call has output or is over, so the route has no more to do. */
   default void close() {}

@@ -128,7 +128,7 @@ public final class Trip implements Visit {
   /** The caller hung up. */
   public void leave() {
     if (!over && route != null && reader != null && !sink().canResume()) {
-      route.left();
+      route.left(requireNonNull(flight));
     }
     finish(null, true);
   }
