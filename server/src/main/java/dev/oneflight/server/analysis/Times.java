@@ -1,5 +1,7 @@
 package dev.oneflight.server.analysis;
 
+import com.github.benmanes.caffeine.cache.Caffeine;
+import com.github.benmanes.caffeine.cache.LoadingCache;
 import dev.oneflight.server.common.Refusal;
 import java.math.BigDecimal;
 import java.time.DateTimeException;
@@ -8,6 +10,7 @@ import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
 import java.time.format.DateTimeFormatterBuilder;
 import java.util.Locale;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Reads the times that logs hold. A form whose day and month could be swapped is refused. */
@@ -31,7 +34,25 @@ final class Times {
   /** In seconds this is the year 5138, and in milliseconds 1973: it tells the units apart. */
   private static final BigDecimal NEXT_UNIT = BigDecimal.TEN.pow(11);
 
+  /** An ISO time, around its seconds. */
+  private static final Pattern SECONDS = Pattern.compile("(.{16}):([0-5]\\d(?:\\.\\d{1,9})?)(\\D.*|)");
+
+  /** A formatter takes as long as a fingerprint, and a log has few different minutes. */
+  private static final LoadingCache<String, Long> MINUTES =
+      Caffeine.newBuilder()
+          .maximumSize(4096)
+          .executor(Runnable::run)
+          .build(minute -> ISO.parse(minute, Instant::from).toEpochMilli());
+
   private Times() {}
+
+  private static long iso(String text) {
+    Matcher parts = SECONDS.matcher(text);
+    return parts.matches()
+        ? MINUTES.get(parts.group(1) + parts.group(3))
+            + new BigDecimal(parts.group(2)).movePointRight(3).longValue()
+        : MINUTES.get(text);
+  }
 
   /** Epoch milliseconds. A time with no zone is taken as UTC. */
   static long millis(String original) {
@@ -45,7 +66,7 @@ final class Times {
         return time.movePointRight(3).longValue();
       }
       if (text.indexOf('-') == 4) {
-        return ISO.parse(text.replace(',', '.'), Instant::from).toEpochMilli();
+        return iso(text.replace(',', '.'));
       }
       DateTimeFormatter form =
           text.indexOf('/') > 0 ? ACCESS_LOG : DateTimeFormatter.RFC_1123_DATE_TIME;

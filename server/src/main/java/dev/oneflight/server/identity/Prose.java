@@ -3,6 +3,7 @@ package dev.oneflight.server.identity;
 import com.google.common.base.CharMatcher;
 import com.google.common.base.Splitter;
 import java.text.Normalizer;
+import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Locale;
@@ -45,7 +46,12 @@ final class Prose {
   private static final Pattern DATA =
       Pattern.compile("- |[\\p{Alnum}-]{1,64}:(?: [^\\n]*)?\\r?\\n");
 
+  /** Small letters and the space: most of a text, and tested without telling them apart. */
+  private static final boolean[] UNCHANGED = new boolean[0x80];
+
   static {
+    Arrays.fill(UNCHANGED, 'a', 'z' + 1, true);
+    UNCHANGED[' '] = true;
     for (String statement : STATEMENTS) {
       FIRST_WORDS.set(statement.replaceAll("\\^| .*", "").hashCode() & HASH_MASK);
     }
@@ -70,7 +76,9 @@ final class Prose {
     boolean ascii = true;
     for (int at = 0; at < chars.length; at++) {
       char c = chars[at];
-      if (c >= 'a' && c <= 'z') {
+      boolean afterPrintable = before >= ' ' && before < 0x80;
+      boolean twoSpaces = (c | before) == ' ';
+      if (c < 0x80 && UNCHANGED[c] && afterPrintable && !twoSpaces) {
         chars[length++] = c;
         marks = 0;
       } else {
@@ -124,26 +132,31 @@ final class Prose {
   }
 
   private static boolean hasStatement(String folded) {
-    int start = 0;
     int hash = 0;
-    for (int at = 0; at <= folded.length(); at++) {
-      char c = at < folded.length() ? folded.charAt(at) : ' ';
-      if (c >= 'a') {
-        hash = hash * 31 + c;
-        continue;
-      }
-      if (FIRST_WORDS.get(hash & HASH_MASK)
-          && STATEMENT
-              .matcher(folded)
-              .region(start, folded.length())
-              .useAnchoringBounds(false)
-              .lookingAt()) {
+    for (int at = 0; at < folded.length(); at++) {
+      char c = folded.charAt(at);
+      // Zero between words. A branch here would be mispredicted at every word.
+      hash = (hash * 31 + c) & (('a' - 1 - c) >> 31);
+      if (FIRST_WORDS.get(hash & HASH_MASK) && startsStatement(folded, at + 1)) {
         return true;
       }
-      start = at + 1;
-      hash = 0;
     }
     return false;
+  }
+
+  private static boolean startsStatement(String folded, int wordEnd) {
+    if (wordEnd < folded.length() && folded.charAt(wordEnd) >= 'a') {
+      return false;
+    }
+    int start = wordEnd;
+    while (start > 0 && folded.charAt(start - 1) >= 'a') {
+      start--;
+    }
+    return STATEMENT
+        .matcher(folded)
+        .region(start, folded.length())
+        .useAnchoringBounds(false)
+        .lookingAt();
   }
 
   private static boolean isMark(String text, int at) {
