@@ -35,7 +35,8 @@ final class Times {
   private static final BigDecimal NEXT_UNIT = BigDecimal.TEN.pow(11);
 
   /** An ISO time, around its seconds. */
-  private static final Pattern SECONDS = Pattern.compile("(.{16}):([0-5]\\d(?:\\.\\d{1,9})?)(\\D.*|)");
+  private static final Pattern SECONDS =
+      Pattern.compile("(.{16}):([0-5]\\d(?:\\.\\d{1,9})?)(\\D.*|)");
 
   /** A formatter takes as long as a fingerprint, and a log has few different minutes. */
   private static final LoadingCache<String, Long> MINUTES =
