@@ -1,6 +1,6 @@
 package dev.oneflight.system.config;
 
-import static java.time.Duration.ofSeconds;
+import static java.time.Duration.ofMinutes;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -59,7 +59,7 @@ class InvalidateTest extends NodeCase {
     new Ask("q").key("k").via(door, node);
     invalidateAll();
     provider.answer(Reply.status(503));
-    clock.advance(ofSeconds(3000));
+    clock.advance(ofMinutes(50));
 
     assertThat(outcome(new Ask("q"), door)).isEqualTo("PROVIDER_ERROR");
     assertThat(outcome(new Ask("q").key("k"), door)).isEqualTo("replay");

@@ -87,7 +87,7 @@ class TenantsTest extends NodeCase {
     Call call = provider.next();
     provider.answer(Reply.ok());
     call.play(Reply.ok());
-    first.get();
+    assertThat(first.get().outcome()).isEqualTo("upstream");
 
     assertThat(call.header("authorization")).isEqualTo("Bearer sk-one");
     assertThat(call.headers().entries().toString()).doesNotContain("red-old");

@@ -4,12 +4,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
+import com.google.common.net.InetAddresses;
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
 import dev.oneflight.server.common.Clock;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Proxy;
 import java.net.URI;
@@ -41,7 +43,8 @@ public final class Rehearsal {
     Commands.parser(new Main(), Map.of());
     Path dir = Files.createTempDirectory("oneflight-");
     Path config = Files.writeString(dir.resolve("c.yaml"), "policies: {default: {base: faq}}");
-    HttpServer provider = HttpServer.create(new InetSocketAddress("127.0.0.1", 0), 0);
+    InetAddress loopback = InetAddresses.forString("127.0.0.1");
+    HttpServer provider = HttpServer.create(new InetSocketAddress(loopback, 0), 0);
     provider.createContext("/", Rehearsal::answer);
     provider.start();
     List<String> flags =

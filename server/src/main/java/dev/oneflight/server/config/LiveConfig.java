@@ -55,6 +55,9 @@ public final class LiveConfig implements Supplier<Config> {
         reload(now);
       } catch (StartupException e) {
         log.error("Keeping the config in force: {}", e.getMessage());
+      } catch (RuntimeException e) {
+        // Thrown on, it would end the polling for good, and in silence.
+        log.error("Keeping the config in force after an unexpected error", e);
       }
     }
   }
