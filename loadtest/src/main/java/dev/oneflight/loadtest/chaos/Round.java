@@ -5,6 +5,9 @@ import static dev.oneflight.loadtest.chaos.Guarantee.FAITHFUL;
 
 import dev.oneflight.loadtest.chaos.Findings.Violation;
 import dev.oneflight.loadtest.rig.Scrape;
+import com.google.common.collect.Range;
+import com.google.common.collect.RangeSet;
+import com.google.common.collect.TreeRangeSet;
 import java.io.PrintWriter;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -15,7 +18,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** One seed: its load, its faults, a wait for everything to settle, and the checks. */
-record Round(int requests, int calls, double seconds, Timeline timeline, Findings findings) {
+record Round(int requests, int calls, long start, double seconds, Timeline timeline, Findings findings) {
   private static final int MOST_STORIES = 5;
 
   static Round play(Stage stage, int seed, Crowd.Load load, boolean withFaults) {
@@ -47,16 +50,22 @@ record Round(int requests, int calls, double seconds, Timeline timeline, Finding
       new EndingChecks(timeline, findings).check(topic);
     }
     double seconds = (System.nanoTime() - start) / 1e9;
-    return new Round(crowd.requests(), crowd.calls.size(), seconds, timeline, findings);
+    return new Round(crowd.requests(), crowd.calls.size(), start, seconds, timeline, findings);
   }
 
-  /** The faults in the order of their start. A pause starves its node, which is no news. */
+  /** The scheduled faults in the order of their start, and the time that was lost to starvation. */
   String faults() {
+    RangeSet<Long> starved = TreeRangeSet.create();
+    windows(Fault.STARVED).forEach(starved::add);
+    // A paused node looks starved, which is no news.
+    windows(Fault.PAUSE).forEach(starved::remove);
+    long nanos = starved.asRanges().stream().mapToLong(each -> each.upperEndpoint() - each.lowerEndpoint()).sum();
     return timeline.windows.stream()
-        .filter(each -> each.fault() != Fault.STARVED || !isPause(each))
-        .sorted(Comparator.comparingLong(Timeline.Window::from))
-        .map(Story::tell)
-        .collect(Collectors.joining(", "));
+            .filter(each -> each.fault() != Fault.STARVED && each.from() > start)
+            .sorted(Comparator.comparingLong(Timeline.Window::from))
+            .map(Story::tell)
+            .collect(Collectors.joining(", "))
+        + "; starved for %.0f s".formatted(nanos / 1e9);
   }
 
   /** Prints one history for each kind of violation, up to a few. */
@@ -74,13 +83,8 @@ record Round(int requests, int calls, double seconds, Timeline timeline, Finding
     }
   }
 
-  private boolean isPause(Timeline.Window starved) {
-    return timeline.windows.stream()
-        .anyMatch(
-            each ->
-                each.fault() == Fault.PAUSE
-                    && each.node() == starved.node()
-                    && each.meets(starved.from(), starved.to()));
+  private Stream<Range<Long>> windows(Fault fault) {
+    return timeline.windows.stream().filter(each -> each.fault() == fault).map(each -> Range.closed(each.from(), each.to()));
   }
 
   /** With every caller gone, nothing may be left open at the provider or held in a node. */
