@@ -11,14 +11,18 @@ import dev.oneflight.loadtest.caller.HttpCaller;
 import dev.oneflight.loadtest.rig.Loops;
 import io.netty.channel.EventLoop;
 import io.netty.channel.EventLoopGroup;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.URI;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 
 /** Callers of one node, through either door, driven from a test's own thread. */
 final class Callers implements AutoCloseable {
+  static final List<Ask.Way> WAYS = List.of(Ask.Way.values());
+
   private final EventLoopGroup group = Loops.start("callers", 1);
   private final EventLoop loop = group.next();
   private final Doors doors;
@@ -27,7 +31,11 @@ final class Callers implements AutoCloseable {
     doors =
         new Doors(
             new HttpCaller(loop, URI.create(baseUrl)),
-            new GrpcCaller(loop, new InetSocketAddress("127.0.0.1", grpcPort), false, Doors.WIDE));
+            new GrpcCaller(
+                loop,
+                new InetSocketAddress(InetAddress.getLoopbackAddress(), grpcPort),
+                false,
+                Doors.WIDE));
   }
 
   /** A streamed request that is shared. */

@@ -35,7 +35,7 @@ class CrashTest {
   }
 
   private static Ask job(int number) {
-    Ask ask = sampled(Way.values()[number % 3], "q", "job-" + number);
+    Ask ask = sampled(Callers.WAYS.get(number % 3), "q", "job-" + number);
     ask.stream = number % 4 != 0;
     return ask;
   }

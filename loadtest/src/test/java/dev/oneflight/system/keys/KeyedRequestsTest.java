@@ -51,7 +51,7 @@ class KeyedRequestsTest extends OnBothStores {
     site.node(2);
     List<Pending> all =
         IntStream.range(0, 500)
-            .mapToObj(i -> site.send(i % 3, sampled(Way.values()[i / 3 % 3], "q", "job")))
+            .mapToObj(i -> site.send(i % 3, sampled(Callers.WAYS.get(i / 3 % 3), "q", "job")))
             .toList();
     provider.next().delta("one").delta("two").finish();
 
