@@ -1,6 +1,5 @@
 package dev.oneflight.loadtest.bench;
 
-import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -38,8 +37,9 @@ final class Options {
   @Option(
       names = "--litellm",
       paramLabel = "DIR",
-      description = "A Python environment that has LiteLLM (default: .tools/litellm).")
-  @Nullable Path litellm;
+      description =
+          "A Python environment that has LiteLLM (default: $ONEFLIGHT_LITELLM, or .tools/litellm).")
+  @Nullable String litellm = System.getenv("ONEFLIGHT_LITELLM");
 
   /** Whether the figures are only good for tuning, and so are not kept. */
   boolean partial() {

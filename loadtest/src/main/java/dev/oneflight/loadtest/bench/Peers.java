@@ -4,7 +4,6 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
@@ -106,8 +105,9 @@ final class Peers {
 
   Optional<Server> liteLlm() throws Exception {
     Path venv =
-        Objects.requireNonNullElse(options.litellm, bench.home().resolve(".tools/litellm"))
-            .toAbsolutePath();
+        options.litellm == null
+            ? bench.home().resolve(".tools/litellm")
+            : Path.of(options.litellm).toAbsolutePath();
     return peer(
         LITELLM,
         venv.resolve("bin/litellm").toString(),

@@ -16,6 +16,7 @@ import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoop;
 import io.netty.channel.EventLoopGroup;
 import io.netty.handler.codec.http.HttpResponseDecoder;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.URI;
 
@@ -53,7 +54,8 @@ final class Wire implements AutoCloseable {
   }
 
   ManagedChannel grpc(Server node) {
-    return NettyChannelBuilder.forAddress(new InetSocketAddress("127.0.0.1", node.grpcPort()))
+    return NettyChannelBuilder.forAddress(
+            new InetSocketAddress(InetAddress.getLoopbackAddress(), node.grpcPort()))
         .eventLoopGroup(loops)
         .channelType(Loops.clientChannel())
         .directExecutor()
