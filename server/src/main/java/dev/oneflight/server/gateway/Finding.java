@@ -10,6 +10,7 @@ import dev.oneflight.server.flight.Lane;
 import dev.oneflight.server.idempotency.Key;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** The route of a call that has no request: a resume, or a join by fingerprint. It never leads. */
@@ -27,7 +28,6 @@ final class Finding implements Route {
   private @Nullable Lane lane;
   private @Nullable Key key;
   private @Nullable Failure lost;
-  private boolean settled;
   private int looks;
   private Clock.Timer pause = Clock.Timer.NONE;
 
@@ -44,11 +44,11 @@ final class Finding implements Route {
       trip.classify(partition, null);
       if (resume.idempotencyKey().isEmpty()) {
         lane = resume.id().lane();
-        resume(resume, true);
       } else {
         // With no lane it never moves to another flight: only its request can bind the key again.
-        resumeKeyed(resume, Key.of(partition, resume.idempotencyKey()));
+        key = Key.of(partition, resume.idempotencyKey());
       }
+      resume(resume, true);
     } else if (call instanceof Call.Join join) {
       Partition partition = trip.caller().partition(join.scope());
       trip.classify(partition, null);
@@ -71,21 +71,6 @@ final class Finding implements Route {
   @Override
   public void close() {
     pause.cancel();
-  }
-
-  // Binding a key from a flight to the same flight changes nothing, and says where it points.
-  private void resumeKeyed(Call.Resume resume, Key named) {
-    trip.then(
-        parts.keys().bind(named, resume.id(), resume.id()),
-        binding -> {
-          if (!resume.id().equals(binding.flight())) {
-            throw new Refusal(
-                Reason.LEADER_LOST, "the key is bound to another flight: send the request again");
-          }
-          key = named;
-          settled = binding.settled();
-          resume(resume, true);
-        });
   }
 
   private void resume(Call.Resume resume, boolean first) {
@@ -141,11 +126,8 @@ final class Finding implements Route {
     }
     Flight flight = found.get();
     if (offset <= flight.log().size() || flight.failure() != null) {
-      trip.seat(
-          flight,
-          trip.sourceOf(flight),
-          (int) Math.min(offset, Integer.MAX_VALUE),
-          key == null || settled ? null : gateway.settler().settle(key, flight, trip.loop()));
+      int from = (int) Math.min(offset, Integer.MAX_VALUE);
+      trip.seat(flight, trip.sourceOf(flight), from, key == null ? null : settled(key, flight));
     } else if (flight.ending() == null && !(flight.source() instanceof Lead) && looks++ < LOOKS) {
       // The caller may have read further on the leading node than this one has yet.
       parts.clock().schedule(trip.loop(), PAUSE_NANOS, () -> trip.step(() -> seat(found, offset)));
@@ -153,5 +135,19 @@ final class Finding implements Route {
       flight.release();
       throw new Refusal(Reason.OFFSET_OUT_OF_RANGE, "the offset is past the end of the flight");
     }
+  }
+
+  // Binding a key from a flight to that same flight changes nothing, and says where it points.
+  private CompletableFuture<Boolean> settled(Key named, Flight flight) {
+    return parts
+        .keys()
+        .bind(named, flight.id(), flight.id())
+        .thenCompose(
+            binding -> {
+              boolean bound = flight.id().equals(binding.flight());
+              return bound && !binding.settled()
+                  ? gateway.settler().settle(named, flight, trip.loop())
+                  : CompletableFuture.completedFuture(bound);
+            });
   }
 }
