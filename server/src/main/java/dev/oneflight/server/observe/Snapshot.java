@@ -107,7 +107,10 @@ record Snapshot(
     record Held(Flight flight, int holds) {}
     return flights.stream()
         .map(flight -> new Held(flight, flight.holds()))
-        .sorted(comparingInt(Held::holds).reversed())
+        .sorted(
+            comparingInt(Held::holds)
+                .reversed()
+                .thenComparingLong(held -> held.flight.manifest().startedEpochMillis()))
         .limit(ROWS)
         .map(
             held ->
