@@ -40,12 +40,6 @@ public final class BenchCommand implements Callable<Integer> {
   @Option(names = "--saved", description = "Run nothing: take the results of earlier runs.")
   boolean saved;
 
-  @Option(
-      names = {"-h", "--help"},
-      usageHelp = true,
-      description = "Show this help.")
-  boolean help;
-
   private final Path home = Path.of(System.getProperty("oneflight.home", "")).toAbsolutePath();
   private final Path savedFile = home.resolve(".tools/bench/results.md");
   private final List<Row> rows = Rows.all();
