@@ -15,7 +15,11 @@ import picocli.CommandLine.ScopeType;
     name = "oneflight",
     subcommands = {Demo.class, StormCommand.class, BenchCommand.class})
 public final class Main {
-  @Option(names = {"-h", "--help"}, usageHelp = true, scope = ScopeType.INHERIT, description = "Show this help.")
+  @Option(
+      names = {"-h", "--help"},
+      usageHelp = true,
+      scope = ScopeType.INHERIT,
+      description = "Show this help.")
   boolean help;
 
   private Main() {}

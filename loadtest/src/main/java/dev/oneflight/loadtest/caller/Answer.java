@@ -2,13 +2,13 @@ package dev.oneflight.loadtest.caller;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import com.google.common.base.Enums;
 import dev.oneflight.loadtest.caller.Caller.Exchange;
 import dev.oneflight.loadtest.caller.Result.Kind;
+import dev.oneflight.server.common.Reason;
 import io.netty.channel.EventLoop;
 import java.time.Duration;
 import java.util.Locale;
-import com.google.common.base.Enums;
-import dev.oneflight.server.common.Reason;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
@@ -17,8 +17,7 @@ import java.util.regex.Pattern;
 
 /** Sends one request and records all that comes back. Use it on the caller's event loop. */
 public final class Answer implements Caller.Listener {
-  private static final Pattern CODE =
-      Pattern.compile("\"code\":\"(\\w+)\"");
+  private static final Pattern CODE = Pattern.compile("\"code\":\"(\\w+)\"");
 
   private final Ask.Way way;
   private final long startNanos = System.nanoTime();

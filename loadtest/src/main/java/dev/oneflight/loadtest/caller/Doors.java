@@ -2,7 +2,6 @@ package dev.oneflight.loadtest.caller;
 
 import dev.oneflight.loadtest.rig.NodeProcess;
 import io.netty.channel.EventLoop;
-import java.net.InetSocketAddress;
 import java.net.URI;
 
 /** Both doors of one node. Each request takes the one that it names. */
@@ -13,7 +12,7 @@ public record Doors(HttpCaller http, GrpcCaller grpc) implements Caller, AutoClo
   public static Doors of(EventLoop loop, NodeProcess node, int window) {
     return new Doors(
         new HttpCaller(loop, URI.create(node.baseUrl())),
-        new GrpcCaller(loop, new InetSocketAddress("127.0.0.1", node.grpcPort()), false, window));
+        new GrpcCaller(loop, node.grpcAddress(), false, window));
   }
 
   @Override

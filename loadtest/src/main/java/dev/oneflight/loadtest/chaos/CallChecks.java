@@ -52,7 +52,7 @@ record CallChecks(Timeline timeline, Findings findings) {
 
   /** Whether the first call could have served the request that led the second. */
   private static boolean serves(Topic topic, ProviderCall first, ProviderCall second) {
-    
+
     boolean waitedFor = first.end() - 2 * IN_TRANSIT > second.leader.start;
     boolean kept =
         first.whole()
@@ -71,7 +71,8 @@ record CallChecks(Timeline timeline, Findings findings) {
       ProviderCall first, ProviderCall second, List<ProviderCall> earlier) {
     long from = first.leader.start;
     // A node that is alone still has one call at a time, unless it was replaced as the leader.
-    if (runsAt(first, second.start) && earlier.stream().allMatch(each -> each.node() == second.node())) {
+    if (runsAt(first, second.start)
+        && earlier.stream().allMatch(each -> each.node() == second.node())) {
       return timeline.had(second.node(), from, second.start, Effect.STOPPED, Effect.DEAD)
           || (!second.leader.customer.topic.shared() && timeline.wiped(from, second.start));
     }
@@ -107,7 +108,10 @@ record CallChecks(Timeline timeline, Findings findings) {
     }
     findings.check(PAID_ONCE, !refused, topic, () -> attempt.id + " was refused as a conflict");
     for (Attempt other : topic.attempts) {
-      if (other != attempt && underOneKey(other, attempt) && other.delivered() && !timeline.wiped(attempt.start, other.end())) {
+      if (other != attempt
+          && underOneKey(other, attempt)
+          && other.delivered()
+          && !timeline.wiped(attempt.start, other.end())) {
         boolean after = other.end() < attempt.start;
         boolean bound =
             attempt.call != null && (after || attempt.delivered()) && attempt.previous == null;

@@ -16,7 +16,10 @@ final class ProviderCall {
   final long start = System.nanoTime();
   final boolean hasLeadersBody;
   final boolean hasLeadersCredential;
-  private final StringBuffer sent = new StringBuffer();
+
+  /** Only the provider's thread writes it, and it is read once the call has ended. */
+  private final StringBuilder sent = new StringBuilder();
+
   private volatile Call.@Nullable End how;
   private volatile long end;
 

@@ -3,11 +3,11 @@ package dev.oneflight.loadtest.chaos;
 import static dev.oneflight.loadtest.chaos.Guarantee.BOUNDED;
 import static dev.oneflight.loadtest.chaos.Guarantee.FAITHFUL;
 
-import dev.oneflight.loadtest.chaos.Findings.Violation;
-import dev.oneflight.loadtest.rig.Scrape;
 import com.google.common.collect.Range;
 import com.google.common.collect.RangeSet;
 import com.google.common.collect.TreeRangeSet;
+import dev.oneflight.loadtest.chaos.Findings.Violation;
+import dev.oneflight.loadtest.rig.Scrape;
 import java.io.PrintWriter;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -18,7 +18,8 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** One seed: its load, its faults, a wait for everything to settle, and the checks. */
-record Round(int requests, int calls, long start, double seconds, Timeline timeline, Findings findings) {
+record Round(
+    int requests, int calls, long start, double seconds, Timeline timeline, Findings findings) {
   private static final int MOST_STORIES = 5;
 
   static Round play(Stage stage, int seed, Crowd.Load load, boolean withFaults) {
@@ -59,7 +60,10 @@ record Round(int requests, int calls, long start, double seconds, Timeline timel
     windows(Fault.STARVED).forEach(starved::add);
     // A paused node looks starved, which is no news.
     windows(Fault.PAUSE).forEach(starved::remove);
-    long nanos = starved.asRanges().stream().mapToLong(each -> each.upperEndpoint() - each.lowerEndpoint()).sum();
+    long nanos =
+        starved.asRanges().stream()
+            .mapToLong(each -> each.upperEndpoint() - each.lowerEndpoint())
+            .sum();
     return timeline.windows.stream()
             .filter(each -> each.fault() != Fault.STARVED && each.from() > start)
             .sorted(Comparator.comparingLong(Timeline.Window::from))
@@ -84,7 +88,9 @@ record Round(int requests, int calls, long start, double seconds, Timeline timel
   }
 
   private Stream<Range<Long>> windows(Fault fault) {
-    return timeline.windows.stream().filter(each -> each.fault() == fault).map(each -> Range.closed(each.from(), each.to()));
+    return timeline.windows.stream()
+        .filter(each -> each.fault() == fault)
+        .map(each -> Range.closed(each.from(), each.to()));
   }
 
   /** With every caller gone, nothing may be left open at the provider or held in a node. */

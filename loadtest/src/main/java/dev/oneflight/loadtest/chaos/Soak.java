@@ -7,7 +7,9 @@ import dev.oneflight.loadtest.rig.Scrape;
 import java.io.PrintWriter;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -25,6 +27,8 @@ public final class Soak {
 
   private static final int FEWEST_SAMPLES = 6;
   private static final double MIB = 1 << 20;
+  private static final String HEAP_AFTER_GC =
+      "jvm_memory_pool_collection_used_bytes{pool=\"Tenured Gen\"";
 
   /** Native memory tracking books direct buffers under "Other". */
   private static final Pattern DIRECT =
@@ -62,7 +66,7 @@ public final class Soak {
     long seconds = Math.max(1, Math.min(ROUND.toSeconds(), duration.toSeconds()));
     Crowd.Load load =
         new Crowd.Load((int) (rate * seconds), rate, Stage.PATIENCE, UnaryOperator.identity());
-    List<double[]> samples = new ArrayList<>();
+    List<Map<Resource, Double>> samples = new ArrayList<>();
     boolean held = true;
     long requests = 0;
     try (Stage stage = new Stage(flags)) {
@@ -72,14 +76,14 @@ public final class Soak {
       long start = System.nanoTime();
       for (int seed = 1; System.nanoTime() - start < duration.toNanos(); seed++) {
         Round round = Round.play(stage, seed, load, false);
-        double[] sample = sample(stage);
+        Map<Resource, Double> sample = sample(stage);
         Duration elapsed = Duration.ofNanos(System.nanoTime() - start);
         if (elapsed.compareTo(WARM_UP) > 0) {
           samples.add(sample);
         }
         requests += round.requests();
         out.printf("%8d %,10d", elapsed.toSeconds(), requests);
-        for (double value : sample) {
+        for (double value : sample.values()) {
           out.printf(" %,12.0f", value);
         }
         out.println();
@@ -94,7 +98,7 @@ public final class Soak {
   }
 
   /** Compares the medians of the first and the last third of the samples. */
-  static boolean isFlat(List<double[]> samples, PrintWriter out) {
+  static boolean isFlat(List<Map<Resource, Double>> samples, PrintWriter out) {
     if (samples.size() < FEWEST_SAMPLES) {
       out.println("Too short to judge: soak for 5m or more.");
       return false;
@@ -112,25 +116,25 @@ public final class Soak {
     return allFlat;
   }
 
-  private static double median(List<double[]> samples, Resource resource) {
-    return Quantiles.median()
-        .compute(samples.stream().map(each -> each[resource.ordinal()]).toList());
+  private static double median(List<Map<Resource, Double>> samples, Resource resource) {
+    return Quantiles.median().compute(samples.stream().map(each -> each.get(resource)).toList());
   }
 
-  private static double[] sample(Stage stage) {
-    double[] sample = new double[Resource.values().length];
+  private static Map<Resource, Double> sample(Stage stage) {
+    Map<Resource, Double> sample = new EnumMap<>(Resource.class);
     for (NodeProcess node : stage.deployment.nodes()) {
       jcmd(node, "GC.run");
       Scrape scrape = Scrape.of(node);
       Matcher direct = DIRECT.matcher(jcmd(node, "VM.native_memory"));
-      sample[Resource.HEAP.ordinal()] +=
-          scrape.value("jvm_memory_pool_collection_used_bytes{pool=\"Tenured Gen\"") / MIB;
-      sample[Resource.DIRECT.ordinal()] +=
-          direct.find() ? Long.parseLong(direct.group(1)) / 1024.0 : Double.NaN;
-      sample[Resource.THREADS.ordinal()] += scrape.value("jvm_threads_current");
-      sample[Resource.FILES.ordinal()] += scrape.value("process_open_fds");
+      sample.merge(Resource.HEAP, scrape.value(HEAP_AFTER_GC) / MIB, Double::sum);
+      sample.merge(
+          Resource.DIRECT,
+          direct.find() ? Long.parseLong(direct.group(1)) / 1024.0 : Double.NaN,
+          Double::sum);
+      sample.merge(Resource.THREADS, scrape.value("jvm_threads_current"), Double::sum);
+      sample.merge(Resource.FILES, scrape.value("process_open_fds"), Double::sum);
     }
-    sample[Resource.KEYS.ordinal()] = Long.parseLong(stage.deployment.redis().cli("dbsize"));
+    sample.put(Resource.KEYS, Double.parseDouble(stage.deployment.redis().cli("dbsize")));
     return sample;
   }
 

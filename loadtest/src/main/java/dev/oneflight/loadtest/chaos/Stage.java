@@ -4,6 +4,7 @@ import static com.google.common.util.concurrent.Uninterruptibles.sleepUninterrup
 
 import dev.oneflight.loadtest.caller.Caller;
 import dev.oneflight.loadtest.caller.Doors;
+import dev.oneflight.loadtest.caller.HttpCaller;
 import dev.oneflight.loadtest.rig.Deployment;
 import dev.oneflight.loadtest.rig.Loops;
 import dev.oneflight.loadtest.rig.NodeProcess;
@@ -12,10 +13,8 @@ import dev.oneflight.server.common.Units;
 import io.netty.channel.EventLoop;
 import io.netty.channel.EventLoopGroup;
 import java.io.PrintWriter;
-import java.time.Duration;
 import java.net.URI;
-import java.util.function.UnaryOperator;
-import dev.oneflight.loadtest.caller.HttpCaller;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -23,6 +22,7 @@ import java.util.SplittableRandom;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
+import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
 
 /** Three nodes, Redis, the provider and the callers' connections, kept warm from round to round. */
@@ -75,15 +75,21 @@ final class Stage implements AutoCloseable {
       narrow.add(Doors.of(loop, node(node), NARROW_WINDOW));
       awaitRedis(node);
       for (int n = 0; n < PULSES; n++) {
-        pulses.add(new Pulse(loop, node, new HttpCaller(loop, URI.create(node(node).baseUrl())), timeline));
+        pulses.add(
+            new Pulse(
+                loop, node, new HttpCaller(loop, URI.create(node(node).baseUrl())), timeline));
       }
     }
   }
 
   /** Loads the classes that requests need, which takes longer than some of the nodes' limits. */
   void warmUpOnce() {
- if (rounds.get() > 0) { return; }
-    Crowd.Load load = new Crowd.Load(WARM_UP_CUSTOMERS, WARM_UP_CUSTOMERS * 2, PATIENCE, UnaryOperator.identity());
+    if (rounds.get() > 0) {
+      return;
+    }
+    Crowd.Load load =
+        new Crowd.Load(
+            WARM_UP_CUSTOMERS, WARM_UP_CUSTOMERS * 2, PATIENCE, UnaryOperator.identity());
     new Crowd(this, load, new SplittableRandom(0)).allLeft.join();
   }
 
@@ -125,7 +131,8 @@ final class Stage implements AutoCloseable {
   /** Waits until the node says that it reaches Redis. False if it never does. */
   boolean awaitRedis(int node) {
     // A node that is out of service reaches Redis afresh when it is back.
-    return await(() -> avoided.contains(node) || Scrape.of(node(node)).value("oneflight_redis_up") == 1);
+    return await(
+        () -> avoided.contains(node) || Scrape.of(node(node)).value("oneflight_redis_up") == 1);
   }
 
   static boolean await(BooleanSupplier condition) {
@@ -155,7 +162,7 @@ final class Stage implements AutoCloseable {
 
   @Override
   public void close() {
-    
+
     wide.forEach(Doors::close);
     narrow.forEach(Doors::close);
     Loops.stop(loops);

@@ -2,9 +2,11 @@ package dev.oneflight.loadtest.rig;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.common.net.InetAddresses;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -32,7 +34,7 @@ public final class NodeProcess implements AutoCloseable {
 
   private static final Pattern READY =
       Pattern.compile("Oneflight is ready: grpc \\S+:(\\d+), http \\S+:(\\d+), admin \\S+:(\\d+)");
-  private static final Duration PATIENCE = Duration.ofSeconds(120);
+  private static final Duration PATIENCE = Duration.ofMinutes(2);
   private static final int LOG_CHARS = 1 << 20;
 
   private record Ports(int grpc, int http, int admin) {}
@@ -124,6 +126,10 @@ public final class NodeProcess implements AutoCloseable {
 
   public int grpcPort() {
     return ports.grpc;
+  }
+
+  public InetSocketAddress grpcAddress() {
+    return new InetSocketAddress(InetAddresses.forString("127.0.0.1"), grpcPort());
   }
 
   public int httpPort() {

@@ -23,7 +23,6 @@ import picocli.CommandLine.Spec;
 /** The burst that Oneflight exists for, without and with it. */
 @Command(
     name = "demo",
-    
     description = "Run a burst of 200 customers without and with Oneflight. Needs no key.")
 public final class Demo implements Callable<Integer> {
   private static final int CUSTOMERS = 200;

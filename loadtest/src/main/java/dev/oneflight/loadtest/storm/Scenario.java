@@ -54,8 +54,8 @@ enum Scenario {
     return this == FAILING || this == EXPIRY ? 2 : distinct(requests);
   }
 
-  long mostCalls(int requests, Duration ttl) {
-    long lifetimes = 1 + span(ttl).dividedBy(ttl.plus(QUICKEST_ANSWER));
+  long mostCalls(int requests, Duration elapsed, Duration ttl) {
+    long lifetimes = 1 + elapsed.dividedBy(ttl.plus(QUICKEST_ANSWER));
     return distinct(requests) * lifetimes + (this == FAILING ? 1 : 0);
   }
 

@@ -2,6 +2,7 @@ package dev.oneflight.loadtest.storm;
 
 import static java.time.Duration.ofMillis;
 
+import com.google.common.base.Stopwatch;
 import dev.oneflight.loadtest.caller.Ask;
 import dev.oneflight.loadtest.sim.Reply;
 import dev.oneflight.loadtest.sim.SimProvider;
@@ -85,6 +86,7 @@ record Scenarios(
     Wave.Plan plan =
         new Wave.Plan(
             requests, scenario.span(ttl), failing ? SDK_RETRIES : 0, i -> ask(topic, questions[i]));
+    Stopwatch clock = Stopwatch.createStarted();
     Tally tally = target.start(plan).await(progress);
     long calls = provider == null ? tally.flights() : provider.calls() - before;
 
@@ -96,12 +98,12 @@ record Scenarios(
     }
     out.printf("  first output    %s%n", Tally.percentiles(tally.firstOutput));
     out.printf("  whole answer    %s%n", Tally.percentiles(tally.whole));
-    List<String> faults = faults(scenario, tally, calls);
+    List<String> faults = faults(scenario, tally, calls, clock.elapsed());
     out.printf("  %s%n%n", faults.isEmpty() ? "pass" : "FAIL: " + String.join("; ", faults));
     return faults.isEmpty();
   }
 
-  private List<String> faults(Scenario scenario, Tally tally, long calls) {
+  private List<String> faults(Scenario scenario, Tally tally, long calls, Duration elapsed) {
     List<String> faults = new ArrayList<>();
     if (!tally.failures.isEmpty()) {
       faults.add("failures: " + Tally.counts(tally.failures) + ", the first " + tally.firstFailure);
@@ -110,7 +112,7 @@ record Scenarios(
       faults.add(tally.mixed + " answers did not match the others of their flight");
     }
     long fewest = scenario.fewestCalls(requests);
-    long most = scenario.mostCalls(requests, ttl);
+    long most = scenario.mostCalls(requests, elapsed, ttl);
     if (calls < fewest || calls > most) {
       faults.add("expected " + (fewest == most ? "" : fewest + " to ") + most + " provider calls");
     }

@@ -28,7 +28,6 @@ import picocli.CommandLine.Spec;
 /** The flags of {@code storm}, and the choice among its kinds of run. */
 @Command(
     name = "storm",
-    
     sortOptions = false,
     abbreviateSynopsis = true,
     description = {
@@ -231,9 +230,14 @@ public final class StormCommand implements Callable<Integer> {
     spec.commandLine().getOut().println("Left out: " + why + ".");
   }
 
+  // From Java 22 a console may stand for a pipe. It then reads no "y", which is as good.
+  @SuppressWarnings("SystemConsoleNull")
   private void agreeOnCost(List<Scenario> chosen, Duration life, int tryOut) {
     long expected =
-        1 + chosen.stream().mapToLong(each -> each.mostCalls(perScenario(), life)).sum();
+        1
+            + chosen.stream()
+                .mapToLong(each -> each.mostCalls(perScenario(), each.span(life), life))
+                .sum();
     spec.commandLine()
         .getOut()
         .printf(

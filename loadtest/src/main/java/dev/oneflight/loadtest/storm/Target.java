@@ -36,7 +36,7 @@ final class Target implements Caller, AutoCloseable {
         target.addHttp(URI.create(node.baseUrl()));
       }
       if (door != Door.HTTP) {
-        target.addGrpc(new InetSocketAddress("127.0.0.1", node.grpcPort()), false);
+        target.addGrpc(node.grpcAddress(), false);
       }
     }
     return target;
