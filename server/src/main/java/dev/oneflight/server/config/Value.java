@@ -40,7 +40,6 @@ record Value(Path file, int line, String path, @Nullable Node node) {
 
   static Value parse(Path file, String text) {
     LoaderOptions options = new LoaderOptions();
-    options.setMergeOnCompose(true);
     options.setMaxAliasesForCollections(10_000);
     // Text that is pasted from a web page has no-break spaces, which YAML takes for letters.
     StringReader yaml = new StringReader(text.replace('\u00a0', ' '));
@@ -89,7 +88,18 @@ record Value(Path file, int line, String path, @Nullable Node node) {
     if (!(node instanceof MappingNode mapping)) {
       throw error("expected entries of the form 'name: value'");
     }
+    if (mapping.isTwoStepsConstruction()) {
+      throw error("holds an alias of itself");
+    }
+    // SnakeYAML can do the merging, but never returns from a mapping that merges itself.
+    List<Map<String, Value>> merged = List.of();
     for (NodeTuple tuple : mapping.getValue()) {
+      if (tuple.getKeyNode().getTag().equals(Tag.MERGE)) {
+        Value from = child(path, tuple.getValueNode());
+        merged =
+            from.isMapping() ? List.of(from.entries(fold)) : from.list(one -> one.entries(fold));
+        continue;
+      }
       Value place = child(path, tuple.getKeyNode());
       String key = fold.apply(place.text());
       String below = path.isEmpty() ? key : path + "." + key;
@@ -98,6 +108,7 @@ record Value(Path file, int line, String path, @Nullable Node node) {
         throw place.error("'" + key + "' is given twice; the first is at line " + first.line);
       }
     }
+    merged.forEach(defaults -> defaults.forEach(entries::putIfAbsent));
     return entries;
   }
 
