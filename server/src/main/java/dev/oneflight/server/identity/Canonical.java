@@ -67,7 +67,7 @@ final class Canonical {
 
   private Canonical(JsonParser parser, byte[] body, int maxDepth, Visitor visitor) {
     this.parser = parser;
-    this.tape = new Tape(body.length);
+    this.tape = new Tape();
     this.visitor = visitor;
     this.maxDepth = maxDepth;
     this.body = body;

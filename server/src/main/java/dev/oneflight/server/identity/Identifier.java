@@ -105,7 +105,7 @@ public final class Identifier {
   /** Everything but the body. The upstream's key is left out, so that it can be rotated. */
   private static Digest context(
       Request request, Partition partition, Rules rules, Upstream upstream, List<Header> headers) {
-    Tape tape = new Tape(128);
+    Tape tape = new Tape();
     tape.text(VERSION);
     tape.text(partition.tenant());
     tape.text(partition.scope());

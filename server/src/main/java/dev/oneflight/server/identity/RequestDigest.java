@@ -52,7 +52,7 @@ public final class RequestDigest {
   public static Digest of(Request request, Limits limits) {
     Digest body =
         Canonical.digest(request.body(), SHAPE, limits.jsonDepth(), Canonical.Visitor.NONE);
-    Tape tape = new Tape(128);
+    Tape tape = new Tape();
     tape.text(VERSION);
     tape.text(request.api().path());
     tape.text(request.query());

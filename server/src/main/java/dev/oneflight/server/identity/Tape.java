@@ -21,16 +21,19 @@ import java.util.List;
 @SuppressWarnings("ByteBufferBackingArray") // Every buffer comes from ByteBuffer.allocate.
 final class Tape extends Writer {
   private static final int LONG_STRETCH = 4096;
+  private static final int SHORT_TEXT = 64;
   private static final int TEXT_HEAD = 1 + Integer.BYTES;
   private static final ThreadLocal<MessageDigest> SHA256 = ThreadLocal.withInitial(Digest::sha256);
+  private static final ThreadLocal<ByteBuffer> SCRATCH =
+      ThreadLocal.withInitial(() -> allocate(8 * LONG_STRETCH));
 
   private final MessageDigest sha = SHA256.get();
-  private ByteBuffer bytes;
+  private ByteBuffer bytes = SCRATCH.get().clear();
   private int textStart;
   private boolean textIsLong;
 
-  Tape(int bodySize) {
-    bytes = allocate(Math.min(bodySize, LONG_STRETCH) * 3 + 64);
+  /** Ends this thread's earlier tape, whose buffer and hasher it takes over. */
+  Tape() {
     // A refused body can have left half a text in it.
     sha.reset();
   }
@@ -86,7 +89,14 @@ final class Tape extends Writer {
 
   void text(String text) {
     beginText();
-    write(text.toCharArray(), 0, text.length());
+    if (text.length() > SHORT_TEXT) {
+      write(text.toCharArray(), 0, text.length());
+    } else {
+      ByteBuffer target = room(SHORT_TEXT * 2);
+      for (int at = 0; at < text.length(); at++) {
+        target.putChar(text.charAt(at));
+      }
+    }
     endText();
   }
 
