@@ -133,7 +133,7 @@ final class WatchCall implements Flow.Subscription {
     if (place.canStartOver()) {
       boolean wasResuming = place.hasFlight();
       place.startOver();
-      return lost && wasResuming
+      return (lost && wasResuming)
           ? tries.reconnect(failure, this::sendNext)
           : tries.retry(failure, this::sendNext);
     }

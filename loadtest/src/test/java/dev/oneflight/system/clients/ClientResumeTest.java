@@ -24,6 +24,7 @@ import dev.oneflight.v1.WatchResponse;
 import java.io.ByteArrayOutputStream;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.Test;
 
 /** The Java client over a connection that breaks. */
@@ -116,17 +117,17 @@ class ClientResumeTest extends ClientFixture {
 
   @Test
   void aKeyedWatchResumesWithItsKey() {
-    StringBuffer sent = new StringBuffer();
+    List<String> sent = new CopyOnWriteArrayList<>();
     CompleteRequest request = sample().setIdempotencyKey("job-17").build();
     try (Watch watch = client.watch(request)) {
       Call call = provider.next().delta("a");
       assertThat(nextText(watch)).isEqualTo("a");
-      tap.spy(sent::append);
+      tap.spy(sent::add);
       tap.cut();
       call.delta("b").finish();
       assertThat(rest(watch)).isEqualTo("b");
     }
-    assertThat(sent).contains("job-17").doesNotContain("Question");
+    assertThat(String.join("", sent)).contains("job-17").doesNotContain("Question");
     assertThat(rest(client.watch(request))).isEqualTo("ab");
     assertThat(calls()).isEqualTo(1);
   }
