@@ -9,6 +9,8 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.atomic.LongAccumulator;
+import dev.oneflight.loadtest.sim.SimProvider;
 
 /**
  * Offers a node ten times its capacity. The capacity is that of its budget for live work, made
@@ -26,16 +28,23 @@ record Overload(Target.Door door, PrintWriter out, Progress progress) {
   boolean run() {
     try (Deployment deployment = Deployment.start(1, CONFIG, NodeProcess.QUICK_START);
         Target target = Target.of(deployment.nodes(), door)) {
-      deployment.provider().answer(Reply.ok().delay(ANSWER_TIME));
+      SimProvider provider = deployment.provider();
+      LongAccumulator mostAtOnce = new LongAccumulator(Math::max, 0);
+      provider.handle(
+          call -> {
+            mostAtOnce.accumulate(provider.openCalls());
+            call.play(Reply.ok().delay(ANSWER_TIME));
+          });
       // The first flood warms the node up, and the second measures it.
       offer(target, "warming up", MORE_THAN_FITS, ANSWER_TIME);
       Tally full = offer(target, "measuring", MORE_THAN_FITS, ANSWER_TIME.dividedBy(2));
-      int capacity = (int) (full.whole.getTotalCount() * SPAN.dividedBy(ANSWER_TIME));
+      int capacity = (int) (mostAtOnce.get() * SPAN.dividedBy(ANSWER_TIME));
       if (full.failures.isEmpty() || capacity == 0) {
         out.println("FAIL: the node took all or none of more requests than its budget holds");
         return false;
       }
-      Tally flood = offer(target, "ten times the capacity", capacity * 10, SPAN);
+      out.printf("capacity: %d requests at once%n", mostAtOnce.get());
+ Tally flood = offer(target, "ten times the capacity", capacity * 10, SPAN);
       Tally after = offer(target, "half the capacity", capacity / 4, SPAN.dividedBy(2));
 
       List<String> faults = faults(capacity, flood, after);
