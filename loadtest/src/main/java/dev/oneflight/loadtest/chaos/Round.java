@@ -9,6 +9,7 @@ import com.google.common.collect.TreeRangeSet;
 import dev.oneflight.loadtest.chaos.Findings.Violation;
 import dev.oneflight.loadtest.rig.Scrape;
 import java.io.PrintWriter;
+import java.time.Duration;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
@@ -21,6 +22,9 @@ import java.util.stream.Stream;
 record Round(
     int requests, int calls, long start, double seconds, Timeline timeline, Findings findings) {
   private static final int MOST_STORIES = 5;
+
+  /** A node keeps an answer for a minute while it cannot store it for a key. */
+  private static final Duration IDLE_PATIENCE = Duration.ofSeconds(75);
 
   static Round play(Stage stage, int seed, Crowd.Load load, boolean withFaults) {
     stage.warmUpOnce();
@@ -105,7 +109,7 @@ record Round(
     }
     for (int i = 0; i < Stage.NODES; i++) {
       int node = i;
-      boolean idle = Stage.await(() -> held(stage, node).isEmpty());
+      boolean idle = Stage.await(IDLE_PATIENCE, () -> held(stage, node).isEmpty());
       findings.check(
           BOUNDED, idle, null, () -> "node " + node + " is not idle: " + held(stage, node));
     }

@@ -136,7 +136,11 @@ final class Stage implements AutoCloseable {
   }
 
   static boolean await(BooleanSupplier condition) {
-    long deadline = System.nanoTime() + PATIENCE.toNanos();
+    return await(PATIENCE, condition);
+  }
+
+  static boolean await(Duration patience, BooleanSupplier condition) {
+    long deadline = System.nanoTime() + patience.toNanos();
     while (!condition.getAsBoolean()) {
       if (System.nanoTime() - deadline > 0) {
         return false;
