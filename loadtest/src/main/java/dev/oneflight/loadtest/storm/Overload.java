@@ -4,13 +4,13 @@ import dev.oneflight.loadtest.caller.Ask;
 import dev.oneflight.loadtest.rig.Deployment;
 import dev.oneflight.loadtest.rig.NodeProcess;
 import dev.oneflight.loadtest.sim.Reply;
+import dev.oneflight.loadtest.sim.SimProvider;
 import java.io.PrintWriter;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.atomic.LongAccumulator;
-import dev.oneflight.loadtest.sim.SimProvider;
 
 /**
  * Offers a node ten times its capacity. The capacity is that of its budget for live work, made
@@ -44,7 +44,7 @@ record Overload(Target.Door door, PrintWriter out, Progress progress) {
         return false;
       }
       out.printf("capacity: %d requests at once%n", mostAtOnce.get());
- Tally flood = offer(target, "ten times the capacity", capacity * 10, SPAN);
+      Tally flood = offer(target, "ten times the capacity", capacity * 10, SPAN);
       Tally after = offer(target, "half the capacity", capacity / 4, SPAN.dividedBy(2));
 
       List<String> faults = faults(capacity, flood, after);
