@@ -34,12 +34,12 @@ final class Crowd {
   /**
    * How much load, and how it is carried.
    *
-   * @param customers each sends one request, and some a few more
-   * @param rate customers a second, which falls if the machine cannot keep up
+   * @param requests no topic starts once this many were sent
+   * @param rate new customers a second, which falls if the machine cannot keep up
    * @param patience how long a request may take
    * @param carrier goes between the customers and each node
    */
-  record Load(int customers, int rate, Duration patience, UnaryOperator<Caller> carrier) {}
+  record Load(int requests, int rate, Duration patience, UnaryOperator<Caller> carrier) {}
 
   final List<Topic> topics = new ArrayList<>();
   final Map<Long, ProviderCall> calls = new ConcurrentHashMap<>();
@@ -96,7 +96,7 @@ final class Crowd {
 
   /** A wait long enough to span a fault, but not far past the end of the round. */
   long lateMillis(SplittableRandom own) {
-    long remaining = 1000L * Math.max(0, load.customers - arrived) / load.rate;
+    long remaining = 1000L * Math.max(0, load.requests - requests()) / load.rate;
     return (long) (own.nextDouble() * Math.min(LATEST_MILLIS, remaining + 500));
   }
 
@@ -128,7 +128,12 @@ final class Crowd {
   }
 
   void left() {
-    if (++left == arrived && allStarted.isDone()) {
+    left++;
+    endIfEmpty();
+  }
+
+  private void endIfEmpty() {
+    if (left == arrived && allStarted.isDone()) {
       allLeft.complete(null);
     }
   }
@@ -140,13 +145,14 @@ final class Crowd {
       dueNanos = now + TimeUnit.MILLISECONDS.toNanos(5);
     }
     dueNanos = Math.max(dueNanos, now - TimeUnit.MILLISECONDS.toNanos(50));
-    while (dueNanos <= now && arrived < load.customers) {
+    while (dueNanos <= now && requests() < load.requests) {
       dueNanos += startTopic() * TimeUnit.SECONDS.toNanos(1) / load.rate;
     }
-    if (arrived < load.customers) {
+    if (requests() < load.requests) {
       after(5, this::startTopics);
     } else {
       allStarted.complete(null);
+      endIfEmpty();
     }
   }
 

@@ -34,7 +34,7 @@ final class Stage implements AutoCloseable {
   static final Duration PATIENCE = Duration.ofSeconds(30);
 
   private static final int NARROW_WINDOW = 16 << 10;
-  private static final int WARM_UP_CUSTOMERS = 150;
+  private static final int WARM_UP_REQUESTS = 150;
 
   /** A node hands connections to its event loops in turn, so a few of them reach several. */
   private static final int PULSES = 3;
@@ -88,8 +88,7 @@ final class Stage implements AutoCloseable {
       return;
     }
     Crowd.Load load =
-        new Crowd.Load(
-            WARM_UP_CUSTOMERS, WARM_UP_CUSTOMERS * 2, PATIENCE, UnaryOperator.identity());
+        new Crowd.Load(WARM_UP_REQUESTS, WARM_UP_REQUESTS * 2, PATIENCE, UnaryOperator.identity());
     new Crowd(this, load, new SplittableRandom(0)).allLeft.join();
   }
 

@@ -119,7 +119,7 @@ public final class StormCommand implements Callable<Integer> {
   @Option(
       names = "--rate",
       paramLabel = "N",
-      description = "Requests a second: for --chaos (default: 1000) and --soak (default: 300).")
+      description = "New callers a second: for --chaos (default: 1000) and --soak (default: 300).")
   private @Nullable Integer rate;
 
   @Option(
