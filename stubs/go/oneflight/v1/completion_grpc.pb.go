@@ -65,6 +65,7 @@ type CompletionServiceClient interface {
 	Watch(ctx context.Context, in *WatchRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchResponse], error)
 	// Within 1 s of returning, no node serves, joins or caches what the request names, in the
 	// caller's own tenant. Running flights finish for their readers. Idempotency keys stay bound.
+	// Past 5,000 calls to one node in about two hours, each invalidates the whole tenant.
 	Invalidate(ctx context.Context, in *InvalidateRequest, opts ...grpc.CallOption) (*InvalidateResponse, error)
 	// Says how a request would be treated, without calling the provider.
 	Explain(ctx context.Context, in *ExplainRequest, opts ...grpc.CallOption) (*ExplainResponse, error)
@@ -167,6 +168,7 @@ type CompletionServiceServer interface {
 	Watch(*WatchRequest, grpc.ServerStreamingServer[WatchResponse]) error
 	// Within 1 s of returning, no node serves, joins or caches what the request names, in the
 	// caller's own tenant. Running flights finish for their readers. Idempotency keys stay bound.
+	// Past 5,000 calls to one node in about two hours, each invalidates the whole tenant.
 	Invalidate(context.Context, *InvalidateRequest) (*InvalidateResponse, error)
 	// Says how a request would be treated, without calling the provider.
 	Explain(context.Context, *ExplainRequest) (*ExplainResponse, error)

@@ -129,6 +129,7 @@ class CompletionServiceServicer(object):
     def Invalidate(self, request, context):
         """Within 1 s of returning, no node serves, joins or caches what the request names, in the
         caller's own tenant. Running flights finish for their readers. Idempotency keys stay bound.
+        Past 5,000 calls to one node in about two hours, each invalidates the whole tenant.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

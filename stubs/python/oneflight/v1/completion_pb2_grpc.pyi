@@ -70,6 +70,7 @@ class CompletionServiceStub:
     Invalidate: _grpc.UnaryUnaryMultiCallable[_completion_pb2.InvalidateRequest, _completion_pb2.InvalidateResponse]
     """Within 1 s of returning, no node serves, joins or caches what the request names, in the
     caller's own tenant. Running flights finish for their readers. Idempotency keys stay bound.
+    Past 5,000 calls to one node in about two hours, each invalidates the whole tenant.
     """
     Explain: _grpc.UnaryUnaryMultiCallable[_completion_pb2.ExplainRequest, _completion_pb2.ExplainResponse]
     """Says how a request would be treated, without calling the provider."""
@@ -116,6 +117,7 @@ class CompletionServiceAsyncStub(CompletionServiceStub):
     Invalidate: _aio.UnaryUnaryMultiCallable[_completion_pb2.InvalidateRequest, _completion_pb2.InvalidateResponse]  # type: ignore[assignment]
     """Within 1 s of returning, no node serves, joins or caches what the request names, in the
     caller's own tenant. Running flights finish for their readers. Idempotency keys stay bound.
+    Past 5,000 calls to one node in about two hours, each invalidates the whole tenant.
     """
     Explain: _aio.UnaryUnaryMultiCallable[_completion_pb2.ExplainRequest, _completion_pb2.ExplainResponse]  # type: ignore[assignment]
     """Says how a request would be treated, without calling the provider."""
@@ -177,6 +179,7 @@ class CompletionServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_completion_pb2.InvalidateResponse, _abc.Awaitable[_completion_pb2.InvalidateResponse]]:
         """Within 1 s of returning, no node serves, joins or caches what the request names, in the
         caller's own tenant. Running flights finish for their readers. Idempotency keys stay bound.
+        Past 5,000 calls to one node in about two hours, each invalidates the whole tenant.
         """
 
     @_abc_1.abstractmethod

@@ -2291,6 +2291,7 @@ export const CompletionServiceService = {
   /**
    * Within 1 s of returning, no node serves, joins or caches what the request names, in the
    * caller's own tenant. Running flights finish for their readers. Idempotency keys stay bound.
+   * Past 5,000 calls to one node in about two hours, each invalidates the whole tenant.
    */
   invalidate: {
     path: "/oneflight.v1.CompletionService/Invalidate" as const,
@@ -2328,6 +2329,7 @@ export interface CompletionServiceServer extends UntypedServiceImplementation {
   /**
    * Within 1 s of returning, no node serves, joins or caches what the request names, in the
    * caller's own tenant. Running flights finish for their readers. Idempotency keys stay bound.
+   * Past 5,000 calls to one node in about two hours, each invalidates the whole tenant.
    */
   invalidate: handleUnaryCall<InvalidateRequest, InvalidateResponse>;
   /** Says how a request would be treated, without calling the provider. */
@@ -2368,6 +2370,7 @@ export interface CompletionServiceClient extends Client {
   /**
    * Within 1 s of returning, no node serves, joins or caches what the request names, in the
    * caller's own tenant. Running flights finish for their readers. Idempotency keys stay bound.
+   * Past 5,000 calls to one node in about two hours, each invalidates the whole tenant.
    */
   invalidate(
     request: InvalidateRequest,

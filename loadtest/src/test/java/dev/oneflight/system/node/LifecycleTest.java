@@ -80,6 +80,31 @@ class LifecycleTest extends OneNode {
   }
 
   @Test
+  void anUnsharedStreamStopsAtOnceWhenNobodyCanComeBackForIt() {
+    Http http = node.chat(Http.stream("q", "\"temperature\":1"));
+    Call call = provider.next().delta("one");
+    http.until("one");
+    http.close();
+
+    call.awaitClosed();
+    assertThat(provider.closedEarly()).isEqualTo(1);
+  }
+
+  @Test
+  void theRetryOfAnUnsharedCallerWhoGaveUpByMaxWaitPicksUpItsCall() {
+    String sampled = Http.chat("q", "\"temperature\":1");
+    Http first = node.chat(sampled, "Oneflight-Max-Wait", "1s");
+    Call call = provider.next();
+    clock.advance(ofSeconds(1));
+    assertThat(first.status()).isEqualTo(504);
+
+    clock.advance(ofSeconds(1));
+    call.delta("answer").finish();
+
+    assertThat(node.chat(sampled, "X-Stainless-Retry-Count", "1").text()).isEqualTo("answer");
+  }
+
+  @Test
   void callersWhoArriveAsAFlightIsCancelledAllGetAnAnswer() {
     node.config("policies: {default: {linger: 0s}}");
     provider.answer(Reply.ok().tokens(1).delay(ofMillis(3)));
@@ -127,8 +152,9 @@ class LifecycleTest extends OneNode {
     eventually().until(() -> node.gauges().readers() == 200);
 
     assertThat(node.gauges().liveBytes()).isBetween((long) size, size + 2_000_000L);
-    // The callers' own gRPC buffers, 1 MiB each, are in this process too.
-    assertThat(directBytes() - before).isLessThan(300_000_000);
+    // A copy each would be 200 times the size. The callers' own gRPC windows are in this process
+    // too.
+    assertThat(directBytes() - before).isLessThan(50L * size);
   }
 
   @Test

@@ -8,6 +8,7 @@ import dev.oneflight.loadtest.sim.Call;
 import dev.oneflight.loadtest.sim.Reply;
 import dev.oneflight.loadtest.sim.Tokens;
 import dev.oneflight.system.Http;
+import dev.oneflight.system.TestNode;
 import dev.oneflight.v1.CompletionServiceGrpc;
 import io.grpc.health.v1.HealthCheckRequest;
 import io.grpc.health.v1.HealthCheckResponse.ServingStatus;
@@ -87,6 +88,29 @@ class ProtocolTest extends OneNode {
     assertThat(http.status()).isEqualTo(201);
     assertThat(http.body()).isEqualTo("first second");
     assertThat(Stream.of("x-theirs", "set-cookie").map(http::header)).containsExactly("z", null);
+  }
+
+  @Test
+  void aRequestWithNoModelNeverTakesItsKeyToAnotherProvider() {
+    String upstream = "%s: {url: '" + provider.url() + "/%<s', models: ['%s']}";
+    String url = provider.url();
+    try (TestNode several =
+        TestNode.with()
+            .config(
+                "upstreams: {"
+                    + upstream.formatted("a", "claude-sonnet-*")
+                    + ", "
+                    + upstream.formatted("b", "gpt-*")
+                    + ", c: {url: '"
+                    + url
+                    + "/c'}}")
+            .start()) {
+      several.send("GET", "/v1/files", new byte[0], "x-api-key", "k", "anthropic-version", "1");
+      assertThat(provider.next().path()).isEqualTo("/v1/a/files");
+
+      Http unclear = several.send("GET", "/v1/files", new byte[0], "Authorization", "Bearer k");
+      assertThat(unclear.header("Oneflight-Reason")).isEqualTo("NO_UPSTREAM");
+    }
   }
 
   @Test

@@ -97,6 +97,21 @@ class ResumeTest extends OneNode {
   }
 
   @Test
+  void aProvidersKeepAlivesDoNotSilenceHeartbeats() {
+    Grpc.Watch watch = grpc.watch(Grpc.chat("q"));
+    Call call = provider.next().delta("one");
+    Http http = node.chat(Http.stream("q"));
+    watch.until("one");
+    for (int i = 0; i < 2; i++) {
+      clock.advance(ofSeconds(8));
+      call.raw(": ping" + i + "\n\n");
+      http.until("ping" + i);
+    }
+
+    assertThat(watch.next().hasHeartbeat()).isTrue();
+  }
+
+  @Test
   void aQuietWatchIsAttachedAfterASecondAndThenHearsHeartbeats() {
     Grpc.Watch watch = grpc.watch(Grpc.chat("q"));
     Http http = node.chat(Http.stream("q"));

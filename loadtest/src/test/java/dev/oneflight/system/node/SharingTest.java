@@ -249,6 +249,16 @@ class SharingTest extends OneNode {
   }
 
   @Test
+  void noStoreHoldsOverGrpcToo() {
+    provider.answer(Reply.ok());
+    CompleteResponse reply =
+        node.grpc("cache-control", "no-store").complete(Grpc.chat("q").setCallId("c")).join();
+
+    assertThat(reply.getFlight().getUnshared()).isEqualTo("no_store");
+    assertThat(node.gauges().cacheBytes()).isZero();
+  }
+
+  @Test
   void aNoStoreAnswerIsKeptNowhere() {
     provider.answer(Reply.ok());
     Http secret = node.chat(Http.stream("q"), "Cache-Control", "no-store");

@@ -1,6 +1,5 @@
 package dev.oneflight.server.cli;
 
-
 import com.google.common.base.Throwables;
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.oneflight.server.common.BufferedRandom;
@@ -224,8 +223,7 @@ public final class Node implements AutoCloseable {
     try {
       return listener.bind(address);
     } catch (IOException e) {
-      String cause =
-          String.valueOf(Throwables.getRootCause(e).getMessage()).replaceFirst("^bind.*: ", "");
+      String cause = Loops.plain(String.valueOf(Throwables.getRootCause(e).getMessage()));
       String flag = "--" + door.toLowerCase(Locale.ROOT) + "-port";
       throw new StartupException(cannot + cause + " (choose another with " + flag + ")", e);
     }

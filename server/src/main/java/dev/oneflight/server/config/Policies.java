@@ -33,7 +33,7 @@ public final class Policies {
           /* requireScope= */ false,
           /* requireIdempotencyKey= */ false);
 
-  /** Under "observe" and "off" nothing lingers: the provider sees what it would with no proxy. */
+  /** Under "off" nothing lingers: the provider sees what it would with no proxy. */
   public static final ImmutableMap<String, Policy> BUILT_IN =
       ImmutableMap.of(
           "default",
@@ -41,7 +41,7 @@ public final class Policies {
           "faq",
           FAQ,
           "observe",
-          exact("observe", Share.OBSERVE, Duration.ZERO),
+          exact("observe", Share.OBSERVE, LINGER),
           "off",
           exact("off", Share.NEVER, Duration.ZERO));
 

@@ -8,6 +8,7 @@ import com.github.benmanes.caffeine.cache.Expiry;
 import com.github.benmanes.caffeine.cache.Policy.Eviction;
 import dev.oneflight.server.common.Clock;
 import java.time.Duration;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,7 +20,11 @@ final class AnswerCache {
   /** What a flight, its manifest and its headers weigh beside the log. */
   private static final int FLIGHT_BYTES = 1536;
 
-  private static final int CHUNK_BYTES = 48;
+  /** With a share of what a door keeps of it. */
+  private static final int CHUNK_BYTES = 160;
+
+  /** Room is made for this fraction of the budget at a time. */
+  private static final int SLACK = 256;
 
   private final Clock clock;
   private final Cache<Object, Flight> flights;
@@ -45,6 +50,7 @@ final class AnswerCache {
     Lane lane = flight.id().lane();
     Object key = ending.succeeded() ? lane : new Failed(lane);
     boolean standsForLane = !ending.ttl().isZero() || ending.isUsable(ending.nanos());
+    makeRoom(weight(flight.log()));
     Flight displaced = flights.asMap().put(standsForLane ? key : flight.id(), flight);
     if (displaced != null && !displaced.id().equals(flight.id())) {
       flights.put(displaced.id(), displaced);
@@ -106,6 +112,29 @@ final class AnswerCache {
 
   long bytes() {
     return eviction.weightedSize().orElseThrow();
+  }
+
+  /**
+   * Evicts what would expire soonest, a little more than is needed. Left to itself, a full Caffeine
+   * turns a new entry away unless it is more popular than an old one, and a retry is of the newest.
+   */
+  private void makeRoom(int needed) {
+    long budget = eviction.getMaximum();
+    long excess = bytes() + needed - budget;
+    if (excess > 0 && needed <= budget) {
+      long[] wanted = {excess + budget / SLACK};
+      flights.invalidateAll(
+          flights
+              .policy()
+              .expireVariably()
+              .orElseThrow()
+              .oldest(
+                  entries ->
+                      entries
+                          .takeWhile(entry -> (wanted[0] -= entry.weight()) + entry.weight() > 0)
+                          .map(Map.Entry::getKey)
+                          .toList()));
+    }
   }
 
   private Duration timeLeft(Flight flight) {

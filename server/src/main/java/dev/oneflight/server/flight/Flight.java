@@ -233,6 +233,19 @@ public final class Flight {
     return running == null ? null : running.source;
   }
 
+  /** Whether its source can get no more for now. */
+  public boolean isStalled() {
+    Source source = source();
+    return source != null && source.isStalled();
+  }
+
+  /** Changes how long a running flight outlives its next last holder. */
+  public synchronized void linger(Duration linger) {
+    if (running != null) {
+      running = new Running(running.source, linger, running.loop);
+    }
+  }
+
   /** How many hold it now. */
   public synchronized int holds() {
     return holds;

@@ -184,8 +184,7 @@ public final class FlightTable {
   /** A stalled flight goes on for the readers that it has, in case it recovers. */
   private void closeIfStalled(Lane lane) {
     Flight flight = flightIn(lane);
-    Source source = flight == null ? null : flight.source();
-    if (source != null && source.isStalled()) {
+    if (flight != null && flight.isStalled()) {
       open.remove(lane);
     }
   }

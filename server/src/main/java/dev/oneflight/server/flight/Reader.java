@@ -18,7 +18,7 @@ public final class Reader implements Runnable {
   /** The most that one write takes. */
   public static final int WRITE_BYTES = 64 * 1024;
 
-  private static final long HEARTBEAT_NANOS = Duration.ofSeconds(15).toNanos();
+  public static final long HEARTBEAT_NANOS = Duration.ofSeconds(15).toNanos();
 
   /** Where the bytes go. */
   public interface Output {
@@ -104,6 +104,12 @@ public final class Reader implements Runnable {
     }
   }
 
+  /** The failure of a caller that has taken nothing for {@code stall}. */
+  public static Failure stalled(Duration stall) {
+    String limit = "limits.reader_stall is " + Units.format(stall);
+    return Failure.of(Reason.SLOW_READER, "the caller stopped reading (" + limit + ")");
+  }
+
   public void allowTerminal() {
     withholding = false;
     run();
@@ -183,8 +189,7 @@ public final class Reader implements Runnable {
       wroteAt = now;
       output.heartbeat();
     } else if (!output.isReady() && now - wroteAt >= stall.toNanos()) {
-      String limit = "limits.reader_stall is " + Units.format(stall);
-      owner.ended(Failure.of(Reason.SLOW_READER, "the caller stopped reading (" + limit + ")"));
+      owner.ended(stalled(stall));
       return;
     }
     arm(now);

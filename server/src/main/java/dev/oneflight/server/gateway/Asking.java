@@ -156,7 +156,13 @@ final class Asking implements Route {
     if (++tries > MOST_TRIES) {
       throw new Refusal(Reason.LEADER_LOST, "one flight after another lost its leader");
     }
-    if (trip.unshared() == null) {
+    if (isUnlisted()) {
+      Flight flight = propose(randomLane());
+      flight.hold();
+      parts.table().track(flight);
+      lead(flight, Terms.NONE);
+      found(flight, AnswerSource.UPSTREAM);
+    } else if (trip.unshared() == null) {
       boardIn(sharedLane(), options.maxAge(), null);
     } else if (keyed != null) {
       Duration keyTtl = trip.caller().config().limits().keyTtl();
@@ -165,15 +171,9 @@ final class Asking implements Route {
     } else if (!options.callId().isEmpty()) {
       Lane own = Lane.of(Digest.of("call", identity().exact().hex(), options.callId()));
       boardIn(own, FlightTable.ANY_AGE, Terms.ofRetries(Ending.RESUMABLE));
-    } else if (trip.door() == Door.GRPC) {
+    } else {
       // Claimed only so that any node can resume it.
       boardIn(randomLane(), FlightTable.ANY_AGE, Terms.NONE);
-    } else {
-      Flight flight = propose(randomLane());
-      flight.hold();
-      parts.table().track(flight);
-      lead(flight, Terms.NONE);
-      found(flight, AnswerSource.UPSTREAM);
     }
   }
 
@@ -246,6 +246,9 @@ final class Asking implements Route {
   @Override
   public void left(Flight flight) {
     if (flight.failure() == null && canBePickedUp()) {
+      if (flight.source() instanceof Lead) {
+        flight.linger(policy().linger());
+      }
       parts.coordinator().offer(retriesLane(), flight, policy().linger());
     }
   }
@@ -263,11 +266,19 @@ final class Asking implements Route {
     return trip.caller().laneOf(parts.marks(), partition(), identity().fingerprint());
   }
 
+  /** Whether its flight needs no lane: nobody else can join, resume or replay it. */
+  private boolean isUnlisted() {
+    return trip.unshared() != null
+        && keyed == null
+        && (trip.door() == Door.HTTP || options.noStore());
+  }
+
   private boolean canBePickedUp() {
     return trip.unshared() != null
         && keyed == null
         && options.callId().isEmpty()
         && !options.noStore()
+        && policy().share() != Policy.Share.OBSERVE
         && !policy().linger().isZero();
   }
 
@@ -334,7 +345,8 @@ final class Asking implements Route {
                   request.api().equals(Apis.MESSAGES)),
               request.body(),
               trip.caller().config().limits());
-      Duration linger = options.noStore() ? Duration.ZERO : policy().linger();
+      // Nobody can come back for a flight that no lane knows, until it is offered to retries.
+      Duration linger = isUnlisted() ? Duration.ZERO : policy().linger();
       trip.markLed();
       new Lead(gateway, flight, outbound, terms, trip.loop()).start(linger, cause);
     } catch (RuntimeException e) {

@@ -125,15 +125,20 @@ final class Finding implements Route {
               + " because nobody read it");
     }
     Flight flight = found.get();
+    boolean followed = flight.ending() == null && !(flight.source() instanceof Lead);
     if (offset <= flight.log().size() || flight.failure() != null) {
       int from = (int) Math.min(offset, Integer.MAX_VALUE);
       trip.seat(flight, trip.sourceOf(flight), from, key == null ? null : settled(key, flight));
-    } else if (flight.ending() == null && !(flight.source() instanceof Lead) && looks++ < LOOKS) {
+    } else if (followed && looks++ < LOOKS) {
       // The caller may have read further on the leading node than this one has yet.
       parts.clock().schedule(trip.loop(), PAUSE_NANOS, () -> trip.step(() -> seat(found, offset)));
     } else {
       flight.release();
-      throw new Refusal(Reason.OFFSET_OUT_OF_RANGE, "the offset is past the end of the flight");
+      throw followed
+          ? new Refusal(
+              Reason.STORE_UNAVAILABLE,
+              "the offset is past what this node has of the flight so far")
+          : new Refusal(Reason.OFFSET_OUT_OF_RANGE, "the offset is past the end of the flight");
     }
   }
 

@@ -1,5 +1,8 @@
 package dev.oneflight.server.gateway;
 
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import com.github.benmanes.caffeine.cache.Expiry;
 import dev.oneflight.server.common.Failure;
 import dev.oneflight.server.common.Header;
 import dev.oneflight.server.common.Reason;
@@ -13,12 +16,15 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.LongAccumulator;
 import java.util.concurrent.atomic.LongAdder;
 
 /** Everything between a door and a flight. Thread-safe. */
 public final class Gateway implements Gauges {
   static final Failure SHUTTING_DOWN = Failure.of(Reason.LEADER_LOST, "the node is shutting down");
+
+  private static final int TENANT_MARKS = Marks.LIMIT / 20;
 
   private final Parts parts;
   private final Settler settler;
@@ -27,11 +33,20 @@ public final class Gateway implements Gauges {
   /** The longest that any config so far has let a flight run and then stand for its lane. */
   private final LongAccumulator longestLifeMillis = new LongAccumulator(Math::max, 0);
 
+  /** How many marks each tenant has made on this node, counted afresh once they have expired. */
+  private final Cache<String, AtomicLong> invalidations;
+
   private volatile boolean closing;
 
   public Gateway(Parts parts) {
     this.parts = parts;
     this.settler = new Settler(parts);
+    this.invalidations =
+        Caffeine.newBuilder()
+            .ticker(parts.clock()::nanos)
+            .maximumSize(Marks.LIMIT)
+            .expireAfter(Expiry.creating((String tenant, AtomicLong count) -> markLifetime()))
+            .build();
   }
 
   /** Opens a call, on the loop that it stays on. The door then begins it and serves it. */
@@ -45,9 +60,16 @@ public final class Gateway implements Gauges {
     return Caller.of(parts.config().get(), headers);
   }
 
-  public CompletableFuture<Void> invalidate(Marks.Name name) {
+  /**
+   * Past its share of the marks, all of a tenant's answers are invalidated, which takes only one.
+   */
+  public CompletableFuture<Void> invalidate(String tenant, Marks.Name name) {
     noteConfig();
-    return parts.coordinator().invalidate(name, Duration.ofMillis(longestLifeMillis.get()));
+    boolean within =
+        invalidations.get(tenant, unused -> new AtomicLong()).incrementAndGet() <= TENANT_MARKS;
+    return parts
+        .coordinator()
+        .invalidate(within ? name : Marks.Name.tenant(tenant), markLifetime());
   }
 
   /**
@@ -61,7 +83,7 @@ public final class Gateway implements Gauges {
     String path = target.path();
     String model = Models.of(trip.headers(), body);
     boolean anthropic = Header.valueOf(trip.headers(), "anthropic-version") != null;
-    Upstream upstream = Models.upstreamFor(config, model, anthropic);
+    Upstream upstream = Models.upstreamFor(trip.caller(), model, anthropic);
     boolean listsModels =
         method.equals("GET") && (path.equals("/models") || path.startsWith("/models/"));
     if (upstream.apiKey() != null && !listsModels) {
@@ -133,6 +155,10 @@ public final class Gateway implements Gauges {
 
   void ended() {
     trips.decrement();
+  }
+
+  private Duration markLifetime() {
+    return Duration.ofMillis(longestLifeMillis.get());
   }
 
   private void noteConfig() {

@@ -99,6 +99,7 @@ final class Lead implements Source {
       if (attempts.get(i) != winner) {
         Attempt loser = attempts.remove(i);
         loser.cancel.run();
+        loser.hold(0);
         parts.observer().providerEnded(flight, loser.cause, loser.head, null);
       }
     }
@@ -112,6 +113,7 @@ final class Lead implements Source {
     final Cause cause;
     Runnable cancel = () -> {};
     @Nullable Head head;
+    private int held;
     private boolean won;
 
     Attempt(Cause cause) {
@@ -129,7 +131,25 @@ final class Lead implements Source {
     @Override
     public void output(byte[] events) {
       win();
+      hold(0);
       flight.append(events);
+      checkBudget();
+    }
+
+    @Override
+    public void buffered(int bytes) {
+      hold(bytes);
+      checkBudget();
+    }
+
+    void hold(int bytes) {
+      if (bytes != held) {
+        charge((long) bytes - held);
+        held = bytes;
+      }
+    }
+
+    private void checkBudget() {
       try {
         parts.budget().check(flight.manifest().partition().tenant());
       } catch (Refusal e) {
@@ -140,6 +160,7 @@ final class Lead implements Source {
     @Override
     public void ended(byte[] rest, Outcome outcome) {
       attempts.remove(this);
+      hold(0);
       parts.observer().providerEnded(flight, cause, head, outcome);
       Failure failure = outcome.failure();
       if (failure != null && !attempts.isEmpty()) {

@@ -4,6 +4,8 @@ import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
 import dev.oneflight.server.common.Header;
+import dev.oneflight.server.common.Reason;
+import dev.oneflight.server.common.Refusal;
 import dev.oneflight.server.config.Config;
 import dev.oneflight.server.config.Upstream;
 import dev.oneflight.server.identity.Routes;
@@ -38,13 +40,29 @@ final class Models {
   }
 
   /**
-   * By model if there is one. Else a request from an Anthropic SDK goes where Claude models do, so
-   * that its key reaches no other provider, and any other to the upstream that takes all models.
+   * By model if there is one. Else by the caller's SDK: Anthropic's goes to the upstream of Claude
+   * models, and any other to the rest. If that leaves several, a key of the caller's is never sent
+   * on a guess.
    */
-  static Upstream upstreamFor(Config config, String model, boolean anthropic) {
-    if (config.upstreams().size() == 1 && model.isEmpty()) {
-      return config.upstreams().get(0);
+  static Upstream upstreamFor(Caller caller, String model, boolean anthropic) {
+    Config config = caller.config();
+    if (!model.isEmpty()) {
+      return Routes.upstreamFor(config, model);
     }
-    return Routes.upstreamFor(config, model.isEmpty() && anthropic ? "claude-" : model);
+    List<Upstream> family =
+        config.upstreams().stream()
+            .filter(upstream -> servesClaude(upstream) == anthropic)
+            .toList();
+    List<Upstream> candidates = family.isEmpty() ? config.upstreams() : family;
+    if (candidates.size() > 1 && !caller.credentials().isEmpty()) {
+      throw new Refusal(
+          Reason.NO_UPSTREAM,
+          "the request names no model, and could be meant for any of several upstreams: call the provider directly");
+    }
+    return candidates.get(candidates.size() - 1);
+  }
+
+  private static boolean servesClaude(Upstream upstream) {
+    return upstream.models().stream().anyMatch(pattern -> pattern.startsWith("claude"));
   }
 }

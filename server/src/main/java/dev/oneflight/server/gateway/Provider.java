@@ -20,6 +20,9 @@ public interface Provider {
     /** For a stream, as soon as it arrives. For a whole body, just before {@link #ended}. */
     void head(Head head);
 
+    /** How many bytes are held back, once they are many: part of a body, or of a large event. */
+    void buffered(int bytes);
+
     /** Whole events. The first batch has output in it, after any comments that came before. */
     void output(byte[] events);
 

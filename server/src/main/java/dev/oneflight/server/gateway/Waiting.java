@@ -93,6 +93,10 @@ final class Waiting {
   }
 
   private void giveUp(String limit, Duration wait) {
+    Flight flight = trip.flight();
+    if (flight != null && trip.isSeated()) {
+      asking.left(flight);
+    }
     if (mayBeStale() && trip.isSeated()) {
       staleOr(() -> trip.fail(timeout(limit, wait)));
     } else {

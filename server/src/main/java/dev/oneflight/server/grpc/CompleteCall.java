@@ -13,15 +13,31 @@ import dev.oneflight.v1.CompleteRequest;
 import dev.oneflight.v1.CompleteResponse;
 import io.grpc.Metadata;
 import io.grpc.ServerCall;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /** Complete: a sink that collects. */
 final class CompleteCall extends GrpcCall {
+  /** A log up to this size is decoded on the loop. */
+  private static final int INLINE_BYTES = 256 * 1024;
+
+  private record Decoded(CompletableFuture<CompleteResponse> reply) {}
+
+  private final Executor workers;
+
   private boolean raw;
+  private boolean decoding;
   private @Nullable Runnable giveBack;
 
   CompleteCall(Gateway gateway, ServerCall<byte[], byte[]> call, Metadata metadata) {
     super(gateway, call, metadata);
+    this.workers = gateway.parts().workers();
+  }
+
+  @Override
+  public boolean isReady() {
+    return !decoding && super.isReady();
   }
 
   @Override
@@ -51,10 +67,21 @@ final class CompleteCall extends GrpcCall {
   public int write(Log log, int offset, int limit) {
     Flight flight = requireNonNull(trip.flight());
     Outcome outcome = requireNonNull(flight.ending()).outcome();
+    CompletableFuture<CompleteResponse> typed = raw ? null : typed(flight, outcome);
+    if (typed != null && !typed.isDone()) {
+      decoding = true;
+      trip.then(
+          typed,
+          done -> {
+            decoding = false;
+            trip.ready();
+          });
+      return offset;
+    }
     CompleteResponse.Builder reply =
-        raw
+        typed == null
             ? summary(outcome).setRaw(UnsafeByteOperations.unsafeWrap(log.bytes(0, log.count())))
-            : typed(flight, outcome).toBuilder();
+            : typed.join().toBuilder();
     CompleteResponse whole = reply.setFlight(Replies.flightOf(trip)).build();
     // One message cannot be sent in parts, so each caller's copy counts until it has gone.
     if (whole.getSerializedSize() > Reader.WRITE_BYTES) {
@@ -77,19 +104,25 @@ final class CompleteCall extends GrpcCall {
     }
   }
 
-  private static CompleteResponse typed(Flight flight, Outcome outcome) {
-    if (flight.encoded() instanceof CompleteResponse known) {
-      return known;
+  private CompletableFuture<CompleteResponse> typed(Flight flight, Outcome outcome) {
+    if (flight.encoded() instanceof Decoded known) {
+      return known.reply;
     }
+    Executor executor = flight.log().size() <= INLINE_BYTES ? Runnable::run : workers;
+    Decoded made =
+        new Decoded(CompletableFuture.supplyAsync(() -> decode(flight, outcome), executor));
+    flight.encoded(made);
+    return made.reply;
+  }
+
+  private static CompleteResponse decode(Flight flight, Outcome outcome) {
     boolean stream = requireNonNull(flight.head()).stream();
     ChatChoices choices = new ChatChoices();
     for (int i = 0; i < flight.log().count(); i++) {
       ChatDeltas.of(flight.log().chunk(i).bytes(), stream)
           .forEach(placed -> choices.add(placed.delta()));
     }
-    CompleteResponse made = summary(outcome).addAllChoices(choices.build()).build();
-    flight.encoded(made);
-    return made;
+    return summary(outcome).addAllChoices(choices.build()).build();
   }
 
   private static CompleteResponse.Builder summary(Outcome outcome) {

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.protobuf.MessageLite;
+import dev.oneflight.server.common.Failure;
 import dev.oneflight.server.common.Header;
 import dev.oneflight.server.common.Refusal;
 import dev.oneflight.server.flight.Marks;
@@ -25,13 +26,17 @@ import java.util.concurrent.ScheduledExecutorService;
 import org.jspecify.annotations.Nullable;
 
 /** Invalidate and Explain, which read no flight and act on the caller's own tenant. */
-final class ControlCall extends ServerCall.Listener<byte[]> {
+final class ControlCall extends ServerCall.Listener<byte[]> implements Arrival.Receiver {
   private final Gateway gateway;
   private final ServerCall<byte[], byte[]> call;
   private final List<Header> metadata;
   private final ScheduledExecutorService loop = Loops.current();
 
+  private final Arrival arrival = Arrival.current();
+
   private @Nullable Caller caller;
+  private long reserved;
+  private boolean asked;
 
   ControlCall(Gateway gateway, ServerCall<byte[], byte[]> call, Metadata metadata) {
     this.gateway = gateway;
@@ -39,28 +44,68 @@ final class ControlCall extends ServerCall.Listener<byte[]> {
     this.metadata = Requests.headersOf(metadata);
     try {
       caller = gateway.caller(this.metadata);
+      arrival.start(this, gateway.parts());
       call.request(1);
     } catch (Refusal e) {
-      Statuses.close(call, e.failure(), null);
+      refuse(e.failure());
+    }
+  }
+
+  @Override
+  public void reserve(long bytes) {
+    gateway.parts().budget().admit(requireNonNull(caller).tenant(), bytes);
+    reserved += bytes;
+  }
+
+  @Override
+  public void refuse(Failure failure) {
+    asked = true;
+    arrival.stop();
+    Statuses.close(call, failure, null);
+  }
+
+  @Override
+  public void onCancel() {
+    arrival.stop();
+    giveBack();
+  }
+
+  @Override
+  public void onComplete() {
+    onCancel();
+  }
+
+  private void giveBack() {
+    if (caller != null) {
+      gateway.parts().budget().charge(caller.tenant(), -reserved);
+      reserved = 0;
     }
   }
 
   @Override
   public void onMessage(byte[] message) {
+    if (asked) {
+      return;
+    }
+    asked = true;
+    arrival.stop();
     Caller known = requireNonNull(caller);
-    caller = null;
+    // The charge lasts until the work is done, even if the caller hangs up first.
+    long queued = reserved;
+    reserved = 0;
     boolean explains = "Explain".equals(call.getMethodDescriptor().getBareMethodName());
     completedFuture(message)
         .thenComposeAsync(
             bytes -> explains ? completedFuture(explain(known, bytes)) : invalidate(known, bytes),
             gateway.parts().workers())
+        .whenComplete((reply, error) -> gateway.parts().budget().charge(known.tenant(), -queued))
         .whenCompleteAsync(this::reply, loop);
   }
 
   @Override
   public void onHalfClose() {
-    if (caller != null) {
-      Statuses.close(call, Refusal.invalid("the call has no request").failure(), null);
+    if (!asked) {
+      refuse(Refusal.invalid("the call has no request").failure());
     }
   }
 
@@ -87,7 +132,9 @@ final class ControlCall extends ServerCall.Listener<byte[]> {
     } else {
       throw Refusal.invalid("set fingerprint, scope, or tenant to true");
     }
-    return gateway.invalidate(name).thenApply(done -> InvalidateResponse.getDefaultInstance());
+    return gateway
+        .invalidate(caller.tenant(), name)
+        .thenApply(done -> InvalidateResponse.getDefaultInstance());
   }
 
   private MessageLite explain(Caller caller, byte[] message) {

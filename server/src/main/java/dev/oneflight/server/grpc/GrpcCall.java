@@ -1,11 +1,11 @@
 package dev.oneflight.server.grpc;
 
-
 import dev.oneflight.server.common.Failure;
 import dev.oneflight.server.common.Refusal;
 import dev.oneflight.server.gateway.Call;
 import dev.oneflight.server.gateway.Door;
 import dev.oneflight.server.gateway.Gateway;
+import dev.oneflight.server.gateway.Parts;
 import dev.oneflight.server.gateway.Sink;
 import dev.oneflight.server.gateway.Trip;
 import dev.oneflight.server.net.Loops;
@@ -15,15 +15,19 @@ import io.grpc.ServerCall;
 import io.grpc.Status;
 
 /** What Complete and Watch share: one request in, then a flight out. Confined to its loop. */
-abstract class GrpcCall extends ServerCall.Listener<byte[]> implements Sink {
+abstract class GrpcCall extends ServerCall.Listener<byte[]> implements Sink, Arrival.Receiver {
   protected final Trip trip;
   private final ServerCall<byte[], byte[]> call;
+
+  private final Parts parts;
+  private final Arrival arrival = Arrival.current();
 
   private boolean asked;
   private boolean sentHeaders;
 
   GrpcCall(Gateway gateway, ServerCall<byte[], byte[]> call, Metadata metadata) {
     this.call = call;
+    this.parts = gateway.parts();
     this.trip = gateway.open(Door.GRPC, Requests.headersOf(metadata), Loops.current());
   }
 
@@ -36,7 +40,7 @@ abstract class GrpcCall extends ServerCall.Listener<byte[]> implements Sink {
   final GrpcCall begin() {
     trip.begin(this, null);
     if (!trip.isOver()) {
-      Arrival.chargeTo(trip);
+      arrival.start(this, parts);
       call.request(1);
     }
     return this;
@@ -45,6 +49,7 @@ abstract class GrpcCall extends ServerCall.Listener<byte[]> implements Sink {
   @Override
   public final void onMessage(byte[] message) {
     asked = true;
+    arrival.stop();
     if (!trip.isOver()) {
       trip.compute(message.length, () -> read(message), trip::serve);
     }
@@ -66,7 +71,18 @@ abstract class GrpcCall extends ServerCall.Listener<byte[]> implements Sink {
   }
 
   @Override
+  public final void reserve(long bytes) {
+    trip.reserve(bytes);
+  }
+
+  @Override
+  public final void refuse(Failure failure) {
+    trip.fail(failure);
+  }
+
+  @Override
   public final void onCancel() {
+    arrival.stop();
     trip.leave();
     closed();
   }
@@ -74,12 +90,11 @@ abstract class GrpcCall extends ServerCall.Listener<byte[]> implements Sink {
   @Override
   public final void onComplete() {
     // gRPC itself closes a call whose message it refuses.
-    trip.leave();
-    closed();
+    onCancel();
   }
 
   @Override
-  public final boolean isReady() {
+  public boolean isReady() {
     return call.isReady();
   }
 

@@ -41,7 +41,10 @@ final class Requests {
               "idempotency-key",
               "oneflight-scope",
               "oneflight-policy",
-              "oneflight-share")
+              "oneflight-share",
+              "oneflight-max-wait",
+              "anthropic-idempotency-key",
+              "cache-control")
           .stream()
           .map(name -> Metadata.Key.of(name, Metadata.ASCII_STRING_MARSHALLER))
           .toList();
@@ -49,10 +52,20 @@ final class Requests {
   /** These are fields here. Ignoring one would share what was meant to be private, or pay twice. */
   private static final Map<String, String> FIELDS =
       Map.of(
-          "idempotency-key", "idempotency_key",
-          "oneflight-scope", "scope",
-          "oneflight-policy", "policy",
-          "oneflight-share", "share");
+          "idempotency-key",
+          "idempotency_key",
+          "oneflight-scope",
+          "scope",
+          "oneflight-policy",
+          "policy",
+          "oneflight-share",
+          "share",
+          "oneflight-max-wait",
+          "max_wait",
+          "anthropic-idempotency-key",
+          "idempotency_key",
+          "cache-control",
+          "max_age");
 
   private static final CharMatcher PRINTABLE = CharMatcher.inRange(' ', '~');
   private static final long LONGEST_SECONDS = Duration.ofDays(365).toSeconds();
@@ -87,9 +100,12 @@ final class Requests {
           case RAW -> raw(request.getRaw(), metadata);
           case BODY_NOT_SET -> throw Refusal.invalid("set one of chat and raw");
         };
+    boolean noStore = false;
     for (Header header : asked.headers()) {
       String field = FIELDS.get(header.name());
-      if (field != null) {
+      if (header.name().equals("cache-control") && header.value().equalsIgnoreCase("no-store")) {
+        noStore = true;
+      } else if (field != null) {
         throw Refusal.invalid("over gRPC, " + header.name() + " is the request's field " + field);
       }
     }
@@ -105,7 +121,7 @@ final class Requests {
               case SHARE_NEVER -> Policy.Share.NEVER;
               case UNRECOGNIZED -> throw Refusal.invalid("share has an unknown value");
             },
-            false,
+            noStore,
             request.hasMaxAge() ? duration("max_age", request.getMaxAge()) : FlightTable.ANY_AGE,
             request.hasMaxWait() ? duration("max_wait", request.getMaxWait()) : null,
             request.getCallId(),

@@ -36,6 +36,7 @@ final class WatchCall extends GrpcCall {
 
   private boolean raw;
   private long offset;
+  private long sentAt;
   private @Nullable Flight attached;
   private Clock.Timer attachLater = Clock.Timer.NONE;
 
@@ -95,6 +96,10 @@ final class WatchCall extends GrpcCall {
       }
       int to = DeltaWriter.write(log, stream, from, limit, sender);
       offset = to;
+      // A provider's keep-alives move the cursor, so the reader sees no silence, yet make no delta.
+      if (attached != null && clock.nanos() - sentAt >= Reader.HEARTBEAT_NANOS) {
+        heartbeat();
+      }
       return to;
     }
     byte[] bytes = new byte[Math.min(limit - from, Reader.WRITE_BYTES)];
@@ -133,6 +138,7 @@ final class WatchCall extends GrpcCall {
 
   private void attachAndSend(byte[] message) {
     attach();
+    sentAt = clock.nanos();
     send(message);
   }
 
@@ -140,6 +146,7 @@ final class WatchCall extends GrpcCall {
     if (attached != flight()) {
       attached = flight();
       attachLater.cancel();
+      sentAt = clock.nanos();
       send(step().setAttached(Replies.flightOf(trip)).build().toByteArray());
     }
   }

@@ -170,7 +170,8 @@ final class HttpCall {
         () -> gateway.passThrough(trip, method, to, forwarded, whole),
         outbound -> {
           if (!trip.isOver()) {
-            passThrough = new PassThrough(response, trip, providers, outbound);
+            passThrough =
+                new PassThrough(response, trip, providers, outbound, gateway.parts().clock());
           }
         });
   }

@@ -1,7 +1,9 @@
 package dev.oneflight.server.http;
 
+import dev.oneflight.server.common.Clock;
 import dev.oneflight.server.common.Failure;
 import dev.oneflight.server.common.Header;
+import dev.oneflight.server.flight.Reader;
 import dev.oneflight.server.gateway.Caller;
 import dev.oneflight.server.gateway.Outbound;
 import dev.oneflight.server.gateway.Trip;
@@ -12,6 +14,7 @@ import io.netty.handler.codec.http.DefaultHttpHeaders;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpResponse;
 import io.netty.handler.codec.http.HttpUtil;
+import java.time.Duration;
 import java.util.List;
 import java.util.Set;
 
@@ -43,9 +46,14 @@ final class PassThrough implements Exchange.Receiver {
 
   private final Response response;
   private final Trip trip;
+  private final Clock clock;
   private final Exchange exchange;
 
-  PassThrough(Response response, Trip trip, ProviderClient providers, Outbound request) {
+  private Clock.Timer stall = Clock.Timer.NONE;
+
+  PassThrough(
+      Response response, Trip trip, ProviderClient providers, Outbound request, Clock clock) {
+    this.clock = clock;
     this.response = response;
     this.trip = trip;
     this.exchange = providers.exchange(request, response.channel().eventLoop(), this);
@@ -61,10 +69,13 @@ final class PassThrough implements Exchange.Receiver {
   }
 
   void writable() {
+    stall.cancel();
+    stall = Clock.Timer.NONE;
     exchange.read(true);
   }
 
   void cancel() {
+    stall.cancel();
     exchange.cancel();
   }
 
@@ -87,11 +98,17 @@ final class PassThrough implements Exchange.Receiver {
   @Override
   public void flush() {
     response.flush();
-    exchange.read(response.channel().isWritable());
+    boolean writable = response.channel().isWritable();
+    exchange.read(writable);
+    if (!writable && stall == Clock.Timer.NONE) {
+      Duration limit = trip.caller().config().limits().readerStall();
+      stall = clock.schedule(trip.loop(), limit.toNanos(), () -> trip.fail(Reader.stalled(limit)));
+    }
   }
 
   @Override
   public void ended() {
+    stall.cancel();
     trip.done();
     response.end();
   }

@@ -42,6 +42,11 @@ public final class Loops implements AutoCloseable {
     return CURRENT.get();
   }
 
+  /** A socket error's message, without the name of the system call that epoll puts before it. */
+  public static String plain(String message) {
+    return message.replaceFirst("^\\w+\\(\\.\\.\\) failed[^:]*: ", "");
+  }
+
   public EventLoopGroup group() {
     return group;
   }

@@ -89,7 +89,9 @@ final class Dialer implements AutoCloseable {
     if (root instanceof NotSslRecordException) {
       return "it does not speak TLS; try http://";
     }
-    return root.getMessage() == null ? root.getClass().getSimpleName() : root.getMessage();
+    return root.getMessage() == null
+        ? root.getClass().getSimpleName()
+        : Loops.plain(root.getMessage());
   }
 
   @Override

@@ -109,6 +109,9 @@ final class Reply implements Exchange.Receiver, SseFramer.Events {
     buffer.feed(bytes.internalNioBuffer(bytes.readerIndex(), bytes.readableBytes()));
     if (buffer.size() >= Reader.WRITE_BYTES / 2) {
       flush();
+      if (!over) {
+        listener.buffered(buffer.size());
+      }
     }
   }
 
