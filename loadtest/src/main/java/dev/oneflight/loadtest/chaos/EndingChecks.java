@@ -88,9 +88,9 @@ record EndingChecks(Timeline timeline, Findings findings) {
               || (attempt.answer.flight().isEmpty()
                   && timeline.had(attempt.node, attempt.start, to, Effect.CLOSING));
       case "STORE_UNAVAILABLE" -> (byId || !keyless) && involves(topic, attempt, disturbed);
-      // Complete has been sent nothing, so it moves to the new flight.
+      // Complete has been sent nothing, so it moves, unless its wait has already cost a call.
       case "LEADER_LOST" ->
-          !(keyless && attempt.customer.way == Ask.Way.COMPLETE)
+          !(keyless && attempt.customer.way == Ask.Way.COMPLETE && topic.kind != Topic.Kind.SLOW)
               && involves(topic, attempt, disturbed);
       case "FLIGHT_NOT_FOUND" -> byId && involves(topic, attempt, disturbed);
       case "PROVIDER_TIMEOUT" ->

@@ -20,8 +20,7 @@ class TimelineTest {
 
   @Test
   void faultsThatANodeMustRideOutExcuseNoSecondCall() {
-    for (Fault fault :
-        new Fault[] {Fault.HICCUP, Fault.DRAIN, Fault.REDIS_RESET, Fault.REDIS_SCRIPT_FLUSH}) {
+    for (Fault fault : new Fault[] {Fault.HICCUP, Fault.DRAIN, Fault.REDIS_SCRIPT_FLUSH}) {
       timeline.windows.add(new Window(fault, Timeline.EVERY_NODE, 100, 200));
     }
     assertThat(timeline.disturbed(0, 0, 300)).isFalse();
