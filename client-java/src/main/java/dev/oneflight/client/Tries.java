@@ -112,6 +112,12 @@ final class Tries {
     return failure.retryable() && !gaveUp && after(failures++, failure, next);
   }
 
+  /** Asks for a new flight in place of one that is gone, which can be a provider call. */
+  boolean startOver(OneflightException failure, Runnable next) {
+    breaks = 0;
+    return after(failures++, failure, next);
+  }
+
   /** Goes on with the same flight after a wait, if the limits allow it. */
   boolean reconnect(OneflightException failure, Runnable next) {
     return after(breaks++, failure, next);

@@ -133,8 +133,9 @@ final class WatchCall implements Flow.Subscription {
     if (place.canStartOver()) {
       boolean wasResuming = place.hasFlight();
       place.startOver();
+      strangers = 0;
       return (lost && wasResuming)
-          ? tries.reconnect(failure, this::sendNext)
+          ? tries.startOver(failure, this::sendNext)
           : tries.retry(failure, this::sendNext);
     }
     // These two can be the node's trouble and not the flight's, and a resume costs nothing.

@@ -193,6 +193,25 @@ class ClientResumeTest extends ClientFixture {
   }
 
   @Test
+  void askingAgainForFlightsThatAreGoneCountsAgainstMaxRetries() throws InterruptedException {
+    try (OneflightClient twice = builder().maxRetries(2).build();
+        Watch watch = twice.watch(question().setPolicy("brief").build())) {
+      for (int flight = 0; flight < 3; flight++) {
+        Call call = provider.next();
+        assertThat(watch.next().hasAttached()).isTrue();
+        // By the client's own clock, a stream that stays up for a second has got further.
+        Thread.sleep(1100);
+        tap.drop();
+        tap.cut();
+        call.awaitClosed();
+        tap.restore();
+      }
+      assertFails(Reason.FLIGHT_NOT_FOUND, watch::next);
+    }
+    assertThat(calls()).isEqualTo(3);
+  }
+
+  @Test
   void aNodeThatStaysAwayEndsTheWatchInAnError() {
     try (Watch watch = client.watch(question().build())) {
       provider.next().delta("a");
