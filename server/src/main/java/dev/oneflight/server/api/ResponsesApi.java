@@ -52,7 +52,8 @@ final class ResponsesApi extends BaseApi {
               "top_p",
               "truncation",
               "user"),
-          Set.of("conversation", "background"),
+          // A stored prompt can bring tools that the body does not show.
+          Set.of("conversation", "background", "prompt"),
           List.of(
               "function",
               "custom",
@@ -78,6 +79,10 @@ final class ResponsesApi extends BaseApi {
   }
 
   private static final class Response extends Reply {
+    /** Tools that the provider ran, whose effects a cached answer would claim and not have. */
+    private static final Set<String> ACTIONS =
+        Set.of("mcp_call", "code_interpreter_call", "shell_call");
+
     private boolean worthCaching;
 
     /** The terminal event repeats the whole response, so no other needs reading. */
@@ -97,8 +102,10 @@ final class ResponsesApi extends BaseApi {
           ReplyJson.usage(response.path("usage"), "input_tokens", "output_tokens"));
       boolean content = false;
       boolean refused = false;
+      boolean acted = false;
       for (JsonNode item : response.path("output")) {
         String type = text(item, "type");
+        acted |= ACTIONS.contains(type);
         content |= type.endsWith("_call") && !type.endsWith("_search_call");
         for (JsonNode part : item.path("content")) {
           content |= type.equals("message") && filled(part, "text");
@@ -108,7 +115,7 @@ final class ResponsesApi extends BaseApi {
       boolean finished =
           text(response, "status").equals("completed")
               || text(response.path("incomplete_details"), "reason").equals("max_output_tokens");
-      worthCaching = finished && content && !refused;
+      worthCaching = finished && content && !refused && !acted;
       return response.path("output").isArray() || text(response, "object").equals("response");
     }
 

@@ -129,6 +129,10 @@ class JudgeTest {
           messages   | {'content':[{'text':'a'}],'stop_reason':'max_tokens'}            | cacheable
           messages   | {'content':[],'stop_reason':'max_tokens'}                        | delivered
           responses  | {'status':'queued','output':[],'error':null}                     | delivered
+          responses  | {'status':'completed','output':[{'type':'function_call'}]}       | cacheable
+          responses  | {'status':'completed','output':[{'type':'mcp_call'}]}            | delivered
+          responses  | {'status':'completed','output':[{'type':'shell_call'}]}          | delivered
+          responses  | {'status':'completed','output':[{'type':'code_interpreter_call'}]} | delivered
           responses  | {'status':'failed','output':[]}                                  | error 0
           embeddings | {'data':[{'embedding':[0.1]},{'embedding':'AAAA'}]}              | cacheable
           embeddings | {'data':[{'embedding':[0.1]},{'embedding':null}]}                | delivered

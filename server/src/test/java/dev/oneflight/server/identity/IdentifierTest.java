@@ -68,6 +68,8 @@ class IdentifierTest {
           responses | {'store':true,'background':false,'conversation':null}       |
           responses | {'tools':[{'type':'web_search_preview'}]}                   |
           responses | {'conversation':{'id':'c'}}                                 | SIDE_EFFECTS
+          responses | {'prompt':null}                                             |
+          responses | {'prompt':{'id':'pmpt_1'}}                                  | SIDE_EFFECTS
           responses | {'background':true}                                         | SIDE_EFFECTS
           responses | {'tools':[{'type':'function'},{'type':'mcp'}]}              | SIDE_EFFECTS
           responses | {'tools':[{'type':'code_interpreter'}]}                     | SIDE_EFFECTS
