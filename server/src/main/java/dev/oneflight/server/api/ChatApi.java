@@ -53,8 +53,7 @@ final class ChatApi extends BaseApi {
   private static final class Completion extends Reply {
     private static final List<String> CONTENT =
         List.of("content", "tool_calls", "function_call", "audio", "images");
-    private static final Set<String> CUT_SHORT =
-        Set.of("content_filter", "refusal", "abort", "insufficient_system_resource");
+    private static final Set<String> DECLINED = Set.of("content_filter", "refusal");
 
     // Choices, by index.
     private final Set<Integer> seen = new HashSet<>();
@@ -104,7 +103,7 @@ final class ChatApi extends BaseApi {
         if (!finishReason.isEmpty()) {
           withFinishReason.add(index);
         }
-        declined |= filled(message, "refusal") || CUT_SHORT.contains(finishReason);
+        declined |= filled(message, "refusal") || DECLINED.contains(finishReason);
       }
     }
   }

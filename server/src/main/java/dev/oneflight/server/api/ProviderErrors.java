@@ -7,11 +7,16 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.oneflight.server.common.Failure;
 import java.util.List;
 import java.util.Locale;
+import java.util.Set;
 
 /** Recognises the errors that providers report under status 200. */
 final class ProviderErrors {
   /** Where an error says what kind it is, the most exact first. */
   private static final List<String> KIND_KEYS = List.of("status_code", "code", "status", "type");
+
+  /** Finish reasons of a generation that the provider cut: OpenRouter's, vLLM's and DeepSeek's. */
+  private static final Set<String> CUT_SHORT =
+      Set.of("error", "abort", "insufficient_system_resource");
 
   private ProviderErrors() {}
 
@@ -27,7 +32,7 @@ final class ProviderErrors {
       return true;
     }
     for (JsonNode choice : json.path("choices")) {
-      if (filled(choice, "error") || text(choice, "finish_reason").equals("error")) {
+      if (filled(choice, "error") || CUT_SHORT.contains(text(choice, "finish_reason"))) {
         return true;
       }
     }

@@ -35,6 +35,8 @@ class JudgeTest {
           Map.entry("stop1", "{'choices':[{'index':1,'delta':{},'finish_reason':'stop'}]}"),
           Map.entry("filter", "{'choices':[{'index':0,'finish_reason':'content_filter'}]}"),
           Map.entry("broke", "{'choices':[{'index':0,'finish_reason':'error'}]}"),
+          Map.entry("abort", "{'choices':[{'index':0,'finish_reason':'abort'}]}"),
+          Map.entry("starved", "{'choices':[{'finish_reason':'insufficient_system_resource'}]}"),
           Map.entry("groq", "{'choices':[],'x_groq':{'error':'over capacity'}}"),
           Map.entry("half", "{'choices':[{'ind"),
           Map.entry("done", "[DONE]"),
@@ -81,6 +83,8 @@ class JudgeTest {
           chat,       text error done,             true,  error 429
           chat,       text stop error done,        true,  error 429
           chat,       text broke done,             true,  error 0
+          chat,       text abort done,             true,  error 0
+          chat,       text starved done,           true,  error 0
           chat,       text stop groq done,         true,  error 0
           messages,   start delta turn end,        true,  cacheable
           messages,   start delta turn,            true,  incomplete
@@ -122,6 +126,7 @@ class JudgeTest {
           chat       | <html>SECRET</html>                                              | incomplete
           chat       | ``                                                               | incomplete
           chat       | {}                                                               | incomplete
+          chat       | {'choices':[{'finish_reason':'abort'}]}                          | error 0
           chat       | {'error':'SECRET'}                                               | error 0
           chat       | {'error':{'code':'503','message':'SECRET'}}                      | error 503
           chat       | {'object':'error','code':400}                                    | error 400
