@@ -2,6 +2,7 @@ package dev.oneflight.server.identity;
 
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
+import com.google.common.primitives.Doubles;
 import dev.oneflight.server.api.Grammar;
 import java.io.IOException;
 import java.util.Map;
@@ -65,6 +66,12 @@ class Reading implements Canonical.Visitor {
     return prose.isEmpty() ? null : prose.get(UserText.offset(parser));
   }
 
+  /** vLLM and llama.cpp draw a seed of their own for -1, which llama.cpp holds in 32 bits. */
+  private static boolean isRandom(String seed) {
+    Double value = Doubles.tryParse(seed);
+    return value != null && (value == -1 || value == 0xFFFF_FFFFL);
+  }
+
   private void topLevel(JsonParser parser, JsonToken token) throws IOException {
     boolean set = token != JsonToken.VALUE_NULL && token != JsonToken.VALUE_FALSE;
     switch (field) {
@@ -75,7 +82,7 @@ class Reading implements Canonical.Visitor {
       case "stream" -> stream = token == JsonToken.VALUE_TRUE;
       // Some servers take a number in quotes.
       case "temperature" -> warm = set && Numbers.isPositive(parser.getText());
-      case "seed" -> seeded = set;
+      case "seed" -> seeded = set && !isRandom(parser.getText());
       // An array counts once it has an item.
       default ->
           sideEffects |=

@@ -60,6 +60,11 @@ class IdentifierTest {
           chat      | {'temperature':0.9,'seed':0}                                |
           chat      | {'metadata':{'temperature':1,'store':true}}                 |
           chat      | {'temperature':0.9}                                         | SAMPLED
+          chat      | {'temperature':0.9,'seed':-2}                               |
+          chat      | {'temperature':0.9,'seed':-1}                               | SAMPLED
+          chat      | {'temperature':0.9,'seed':-1.0}                             | SAMPLED
+          chat      | {'temperature':0.9,'seed':'-1'}                             | SAMPLED
+          chat      | {'temperature':0.9,'seed':4294967295}                       | SAMPLED
           chat      | {'temperature':1e-400,'seed':null}                          | SAMPLED
           chat      | {'store':false,'tools':[{'type':'function'}]}               |
           chat      | {'tools':[{'function':{'parameters':{'type':'object'}}}]}   |
