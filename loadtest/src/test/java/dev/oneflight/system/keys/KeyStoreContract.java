@@ -137,9 +137,14 @@ abstract class KeyStoreContract {
   }
 
   @Test
-  void aStepWithNoRecordIsRetryable() {
+  void bindingWithNoRecordIsRetryable() {
     refused(store.bind(JOB, null, id("job")), Reason.STORE_UNAVAILABLE);
-    refused(store.settle(JOB, answer("red", "job", "x")), Reason.STORE_UNAVAILABLE);
+  }
+
+  @Test
+  void aKeyWithNoRecordDoesNotSettle() {
+    assertThat(store.settle(JOB, answer("red", "job", "x")).join()).isFalse();
+    assertThat(store.reserve(JOB, OTHER).join()).isEqualTo(UNBOUND);
   }
 
   @Test

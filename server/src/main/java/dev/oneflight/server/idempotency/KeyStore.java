@@ -41,7 +41,7 @@ public interface KeyStore extends AutoCloseable {
   /**
    * Stores an answer, once however many keys share it, and makes the key's binding to it final.
    *
-   * @return false if the key points at another flight
+   * @return false if the key points at another flight, or has no record: no retry brings one back
    */
   CompletableFuture<Boolean> settle(Key key, Flight answer);
 

@@ -153,7 +153,10 @@ public final class SqliteKeyStore implements KeyStore {
     return committer.submit(
         SYNCED,
         database -> {
-          Row row = require(database, key);
+          Row row = find(database, key);
+          if (row == null) {
+            return false;
+          }
           boolean ours = answer.id().equals(row.binding.flight());
           if (ours && !row.binding.settled()) {
             database.update(

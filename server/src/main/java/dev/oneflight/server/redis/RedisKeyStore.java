@@ -139,7 +139,8 @@ public final class RedisKeyStore implements KeyStore {
         answer.log().size() <= INLINE_BYTES && key.digest().equals(answer.manifest().leaderKey());
     return (first ? upload(answer) : save(answer))
         .thenCompose(saved -> redis.evalDurably(KEY, name(key), args))
-        .thenApply(reply -> answer.id().equals(binding(reply).flight()));
+        .thenApply(
+            reply -> !((List<?>) reply).isEmpty() && answer.id().equals(binding(reply).flight()));
   }
 
   @Override
