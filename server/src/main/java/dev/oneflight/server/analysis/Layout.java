@@ -5,12 +5,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
-import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.core.exc.StreamReadException;
 import com.google.common.primitives.Bytes;
 import dev.oneflight.server.api.Api;
 import dev.oneflight.server.api.Apis;
 import dev.oneflight.server.common.Refusal;
+import dev.oneflight.server.identity.BodyJson;
 import dev.oneflight.server.identity.Request;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -29,12 +29,7 @@ import org.jspecify.annotations.Nullable;
  * record that holds one, as an object or as JSON text. Thread-safe.
  */
 public final class Layout {
-  private static final JsonFactory JSON =
-      JsonFactory.builder()
-          .disable(JsonFactory.Feature.INTERN_FIELD_NAMES)
-          .streamReadConstraints(
-              StreamReadConstraints.builder().maxStringLength(Integer.MAX_VALUE).build())
-          .build();
+  private static final JsonFactory JSON = new BodyJson(Integer.MAX_VALUE);
 
   /** A request, and the text of the other fields that its line has. */
   public record Entry(Request request, Map<Field, String> fields) {}

@@ -22,7 +22,8 @@ public final class ReplyJson {
       JsonFactory.builder()
           // Servers written in Python send -Infinity as a log probability.
           .enable(JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS)
-          .disable(JsonFactory.Feature.INTERN_FIELD_NAMES)
+          // The table of keys would keep one reply's keys long after it.
+          .disable(JsonFactory.Feature.CANONICALIZE_FIELD_NAMES)
           .streamReadConstraints(
               StreamReadConstraints.builder().maxStringLength(Integer.MAX_VALUE).build())
           .build();

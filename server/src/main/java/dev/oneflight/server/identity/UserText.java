@@ -3,7 +3,6 @@ package dev.oneflight.server.identity;
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
-import com.fasterxml.jackson.core.StreamReadConstraints;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.Map;
@@ -13,11 +12,7 @@ import java.util.Map;
  * after its content, and because one part that is not prose protects the whole message.
  */
 final class UserText {
-  private static final JsonFactory JSON =
-      Canonical.JSON
-          .rebuild()
-          .streamReadConstraints(StreamReadConstraints.builder().maxStringLength(1 << 20).build())
-          .build();
+  private static final JsonFactory JSON = new BodyJson(1 << 20);
 
   /** Later texts stay exact, so that a body of tiny messages cannot fill the heap. */
   private static final int MAX_TEXTS = 4096;

@@ -179,6 +179,12 @@ class JudgeTest {
   }
 
   @Test
+  void noKeyIsKeptForTheNextReply() {
+    String key = ReplyJson.object("{\"key\":0}").fieldNames().next();
+    assertThat(ReplyJson.object("{\"key\":0}").fieldNames().next()).isEqualTo(key).isNotSameAs(key);
+  }
+
+  @Test
   void cachedPromptTokensAreInput() {
     String body = "{'content':[],'usage':{'input_tokens':2,'cache_read_input_tokens':40}}";
     assertThat(MESSAGES.judge(bytes(body)).usage()).isEqualTo(new Usage(42, 0));

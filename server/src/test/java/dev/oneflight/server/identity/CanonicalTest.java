@@ -115,6 +115,33 @@ class CanonicalTest {
     assertRefused(body(keys), "500000 keys");
   }
 
+  @Test
+  void aLongKeyIsNotKeptForTheNextBody() throws Exception {
+    BodyJson json = new BodyJson(100);
+    byte[] body = ("{\"" + "k".repeat(49_000) + "\":0}").getBytes(UTF_8);
+    String first;
+    try (var parser = json.createParser(body)) {
+      parser.nextToken();
+      first = parser.nextFieldName();
+    }
+    try (var parser = json.createParser(body)) {
+      parser.nextToken();
+      assertThat(parser.nextFieldName()).isEqualTo(first).isNotSameAs(first);
+    }
+  }
+
+  @Test
+  void boundsDistinctLongKeysButNotRepeatedOnes() {
+    String keys =
+        IntStream.range(0, 1200)
+            .mapToObj(i -> "'" + i + "k".repeat(49_000) + "':0")
+            .collect(joining(",", "{", "}"));
+    assertRefused(body(keys), "distinct long keys");
+    assertThatThrownBy(() -> UserText.prose(body(keys), "messages")).isInstanceOf(Refusal.class);
+    String repeated = "[" + ("{'" + "k".repeat(49_000) + "':0},").repeat(100);
+    assertThat(of(repeated + "0]")).isNotEqualTo(of(repeated + "1]"));
+  }
+
   private static void assertRefused(byte[] body, String message) {
     assertThatThrownBy(() -> digest(body))
         .isInstanceOf(Refusal.class)
