@@ -70,10 +70,12 @@ final class Dialer implements AutoCloseable {
               String host = endpoint.proxy() == null ? endpoint.host() : endpoint.proxy().getHost();
               List<InetAddress> addresses = List.of(InetAddress.getAllByName(host));
               SslContext tls = endpoint.tls() ? contexts.get(endpoint) : null;
-              new Dial(endpoint, tls, limit, loop, dialled).connect(addresses);
+              loop.execute(() -> new Dial(endpoint, tls, limit, loop, dialled).connect(addresses));
             }
           } catch (UnknownHostException | RuntimeException e) {
-            dialled.tryFailure(e);
+            if (!loop.isShuttingDown()) {
+              dialled.tryFailure(e);
+            }
           }
         });
     return dialled;

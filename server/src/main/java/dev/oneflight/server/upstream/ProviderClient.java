@@ -2,6 +2,7 @@ package dev.oneflight.server.upstream;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
+import com.google.common.collect.MapMaker;
 import dev.oneflight.server.api.Api;
 import dev.oneflight.server.common.Clock;
 import dev.oneflight.server.common.Failure;
@@ -37,7 +38,7 @@ public final class ProviderClient implements Provider, AutoCloseable {
   private final Dialer dialer;
 
   /** By identity, so that the entries of an old config go when it does. */
-  private final Cache<Upstream, Pools> pools = Caffeine.newBuilder().weakKeys().build();
+  private final Map<Upstream, Pools> pools = new MapMaker().weakKeys().makeMap();
 
   private final Cache<Endpoint, Boolean> warned =
       Caffeine.newBuilder().expireAfterWrite(Duration.ofSeconds(30)).build();
@@ -104,7 +105,7 @@ public final class ProviderClient implements Provider, AutoCloseable {
   }
 
   private Pools poolsOf(Upstream upstream) {
-    return pools.get(
+    return pools.computeIfAbsent(
         upstream, key -> new Pools(Endpoint.of(key, proxies), new ConcurrentHashMap<>()));
   }
 
