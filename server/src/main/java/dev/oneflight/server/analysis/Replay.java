@@ -46,7 +46,7 @@ final class Replay {
 
   Report.PolicyResult result(Traffic.Keys keys, List<Duration> ttls) {
     Policy policy = keys.policy;
-    int[] groups = ranks(keys.fingerprints.build().toArray());
+    int[] groups = groups(keys.fingerprints.build().toArray());
     int[] sizes = new int[groups.length];
     int duplicates = 0;
     for (int group : groups) {
@@ -98,25 +98,40 @@ final class Replay {
   private List<Report.Group> largestGroups(int[] groups, int[] sizes, BitSet saved) {
     int[] savedIn = new int[groups.length];
     saved.stream().forEach(request -> savedIn[groups[request]]++);
-    int[] first = new int[groups.length];
-    for (int request = groups.length - 1; request >= 0; request--) {
-      first[groups[request]] = request;
-    }
     long[] lines = traffic.lines.build().toArray();
     return IntStream.range(0, sizes.length)
         .filter(group -> sizes[group] > 1)
         .mapToObj(
             group ->
                 new Report.Group(
-                    sizes[group],
-                    savedIn[group],
-                    lines[first[group]],
-                    traffic.models.get(first[group])))
+                    sizes[group], savedIn[group], lines[group], traffic.models.get(group)))
         .collect(
             Comparators.least(
                 GROUPS_SHOWN,
                 Comparator.comparingInt((Report.Group group) -> -group.requests())
                     .thenComparingLong(Report.Group::firstLine)));
+  }
+
+  /**
+   * For each request, the first with its fingerprint. Fingerprints are hashes already, so a table
+   * finds them in one pass, where sorting and searching would miss the CPU's cache at every step.
+   */
+  private static int[] groups(long[] fingerprints) {
+    int[] table = new int[Integer.highestOneBit(fingerprints.length) * 4];
+    Arrays.fill(table, -1);
+    int mask = table.length - 1;
+    int[] groups = new int[fingerprints.length];
+    for (int request = 0; request < groups.length; request++) {
+      int slot = (int) fingerprints[request] & mask;
+      while (table[slot] >= 0 && fingerprints[table[slot]] != fingerprints[request]) {
+        slot = (slot + 1) & mask;
+      }
+      if (table[slot] < 0) {
+        table[slot] = request;
+      }
+      groups[request] = table[slot];
+    }
+    return groups;
   }
 
   /** For each value a number below their count, equal for equal values and in the same order. */
