@@ -138,6 +138,21 @@ class SharingTest extends NodeFixture {
   }
 
   @Scenario
+  void aWaiterWhoseWindowMadeASecondCallNeverMakesAThird() {
+    policy = "max_wait: 100ms";
+    Front a = node();
+    a.send(watch("q"));
+    provider.next();
+    Sent waiter = node().send(watch("q"));
+    provider.next();
+
+    a.close();
+
+    assertThat(waiter.reason()).isEqualTo("LEADER_LOST");
+    assertThat(provider.calls()).isEqualTo(2);
+  }
+
+  @Scenario
   void aFailureIsSharedAndCachedButItsTextIsNotServedAgain() {
     policy = "negative_ttl: 10m";
     Sent leader = node().send(watch("q"));

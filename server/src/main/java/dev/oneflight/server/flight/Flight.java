@@ -263,8 +263,8 @@ public final class Flight {
     }
   }
 
-  /** Asks for the one more provider call that {@code new_leader} allows. */
-  public void hurry() {
+  /** Asks for the one more provider call that {@code new_leader} allows. True if first to ask. */
+  public boolean hurry() {
     Running now;
     synchronized (this) {
       now = hurried ? null : running;
@@ -273,6 +273,7 @@ public final class Flight {
     if (now != null) {
       now.source.hurry();
     }
+    return now != null;
   }
 
   // Deciding and ending are one step, so a caller either holds a live flight or sees it ended.

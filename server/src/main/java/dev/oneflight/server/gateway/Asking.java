@@ -2,10 +2,8 @@ package dev.oneflight.server.gateway;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.oneflight.server.api.Apis;
 import dev.oneflight.server.common.Digest;
 import dev.oneflight.server.common.Failure;
-import dev.oneflight.server.common.Header;
 import dev.oneflight.server.common.Partition;
 import dev.oneflight.server.common.Reason;
 import dev.oneflight.server.common.Refusal;
@@ -13,19 +11,14 @@ import dev.oneflight.server.config.Config;
 import dev.oneflight.server.config.Policy;
 import dev.oneflight.server.flight.Ending;
 import dev.oneflight.server.flight.Flight;
-import dev.oneflight.server.flight.FlightId;
 import dev.oneflight.server.flight.FlightTable;
 import dev.oneflight.server.flight.Lane;
-import dev.oneflight.server.flight.Manifest;
 import dev.oneflight.server.gateway.Observer.Cause;
 import dev.oneflight.server.idempotency.Key;
-import dev.oneflight.server.identity.Forwarding;
 import dev.oneflight.server.identity.Identity;
 import dev.oneflight.server.identity.Request;
 import dev.oneflight.server.identity.RequestDigest;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -33,8 +26,6 @@ import org.jspecify.annotations.Nullable;
 final class Asking implements Route {
   /** Each try but the first follows a lost race or a lost leader. */
   private static final int MOST_TRIES = 8;
-
-  private static final Header JSON = new Header("content-type", "application/json");
 
   private final Gateway gateway;
   private final Parts parts;
@@ -45,7 +36,7 @@ final class Asking implements Route {
   private Request request;
   private @Nullable Refusal deferred;
   private @Nullable Keyed keyed;
-  private @Nullable FlightId proposed;
+
   private Cause cause = Cause.FIRST;
   private int tries;
 
@@ -157,10 +148,11 @@ final class Asking implements Route {
       throw new Refusal(Reason.LEADER_LOST, "one flight after another lost its leader");
     }
     if (isUnlisted()) {
-      Flight flight = propose(randomLane());
+      Candidate mine = candidate(Terms.NONE);
+      Flight flight = mine.propose(randomLane());
       flight.hold();
       parts.table().track(flight);
-      lead(flight, Terms.NONE);
+      mine.lead(flight);
       found(flight, AnswerSource.UPSTREAM);
     } else if (trip.unshared() == null) {
       boardIn(sharedLane(), options.maxAge(), null);
@@ -185,14 +177,11 @@ final class Asking implements Route {
       found(hit, AnswerSource.CACHE);
       return;
     }
-    Terms own = terms != null ? terms : Terms.of(policy(), parts.random());
+    Candidate mine = candidate(terms != null ? terms : Terms.of(policy(), parts.random()));
     trip.then(
-        parts
-            .table()
-            .board(lane, maxAge, () -> propose(lane), flight -> leadOnceBound(flight, own)),
+        parts.table().board(lane, maxAge, () -> mine.propose(lane), mine::lead),
         flight -> {
-          AnswerSource source =
-              flight.id().equals(proposed) ? AnswerSource.UPSTREAM : trip.sourceOf(flight);
+          AnswerSource source = mine.is(flight) ? AnswerSource.UPSTREAM : trip.sourceOf(flight);
           boolean tooOld = source == AnswerSource.CACHE && isOlder(flight, maxAge);
           if (tooOld) {
             // It joined the claim of a caller that takes older answers than it does.
@@ -235,6 +224,11 @@ final class Asking implements Route {
   public boolean replace(Failure failure) {
     if (failure.reason() != Reason.LEADER_LOST) {
       return waiting.replace(failure);
+    }
+    if (waiting.hasCalled()) {
+      // There are never more provider calls than requests, so it may join the next flight only.
+      return keyed == null
+          && trip.reroute(new Finding(gateway, trip, sharedLane())).replace(failure);
     }
     trip.unseat();
     waiting.closeWindow();
@@ -292,66 +286,10 @@ final class Asking implements Route {
     return new Lane(parts.random().nextLong(), parts.random().nextLong());
   }
 
-  private Flight propose(Lane lane) {
-    Identity identity = identity();
-    proposed = FlightId.random(lane, parts.random());
-    Manifest manifest =
-        new Manifest(
-            proposed,
-            partition(),
-            identity.fingerprint(),
-            request.api(),
-            policy().name(),
-            identity.upstream().name(),
-            identity.model(),
-            keyed == null ? null : keyed.key().digest(),
-            parts.clock().epochMillis());
-    Flight flight = new Flight(manifest, parts.budget(), parts.clock());
-    if (keyed != null) {
-      flight.pin();
-    }
-    return flight;
-  }
-
-  private void leadOnceBound(Flight flight, Terms terms) {
-    if (keyed == null) {
-      lead(flight, terms);
-    } else {
-      keyed.bindFirst(flight, () -> lead(flight, terms));
-    }
-  }
-
-  // May run on the coordinator's or the store's thread. It reads only what was fixed before the
-  // claim.
-  private void lead(Flight flight, Terms terms) {
-    try {
-      Identity identity = identity();
-      List<Header> forwarded =
-          new ArrayList<>(Forwarding.headers(request.headers(), identity.upstream()));
-      forwarded.add(JSON);
-      Outbound outbound =
-          new Outbound(
-              identity.upstream(),
-              "POST",
-              request.api().path(),
-              request.query(),
-              identity.model(),
-              identity.stream(),
-              OutboundHeaders.of(
-                  trip,
-                  trip.caller(),
-                  identity.upstream(),
-                  forwarded,
-                  request.api().equals(Apis.MESSAGES)),
-              request.body(),
-              trip.caller().config().limits());
-      // Nobody can come back for a flight that no lane knows, until it is offered to retries.
-      Duration linger = isUnlisted() ? Duration.ZERO : policy().linger();
-      trip.markLed();
-      new Lead(gateway, flight, outbound, terms, trip.loop()).start(linger, cause);
-    } catch (RuntimeException e) {
-      flight.fail(Refusal.failureOf(e));
-    }
+  private Candidate candidate(Terms terms) {
+    // Nobody can come back for a flight that no lane knows, until it is offered to retries.
+    Duration linger = isUnlisted() ? Duration.ZERO : policy().linger();
+    return new Candidate(gateway, trip, request, keyed, terms, linger, cause);
   }
 
   private Identity identity() {

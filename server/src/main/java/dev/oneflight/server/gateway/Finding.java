@@ -23,7 +23,6 @@ final class Finding implements Route {
   private final Gateway gateway;
   private final Parts parts;
   private final Trip trip;
-  private final Call call;
 
   private @Nullable Lane lane;
   private @Nullable Key key;
@@ -31,14 +30,14 @@ final class Finding implements Route {
   private int looks;
   private Clock.Timer pause = Clock.Timer.NONE;
 
-  Finding(Gateway gateway, Trip trip, Call call) {
+  Finding(Gateway gateway, Trip trip, @Nullable Lane lane) {
     this.gateway = gateway;
     this.parts = gateway.parts();
     this.trip = trip;
-    this.call = call;
+    this.lane = lane;
   }
 
-  void start() {
+  void start(Call call) {
     if (call instanceof Call.Resume resume) {
       Partition partition = trip.caller().partition(resume.scope());
       trip.classify(partition, null);

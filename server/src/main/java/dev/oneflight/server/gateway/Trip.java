@@ -5,16 +5,12 @@ import static java.util.Objects.requireNonNull;
 import dev.oneflight.server.api.Api;
 import dev.oneflight.server.common.Failure;
 import dev.oneflight.server.common.Header;
-import dev.oneflight.server.common.Partition;
 import dev.oneflight.server.common.Reason;
 import dev.oneflight.server.common.Refusal;
 import dev.oneflight.server.common.Units;
-import dev.oneflight.server.config.Policy;
 import dev.oneflight.server.flight.Ending;
 import dev.oneflight.server.flight.Flight;
 import dev.oneflight.server.flight.Reader;
-import dev.oneflight.server.identity.Identity;
-import dev.oneflight.server.identity.Unshared;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ScheduledExecutorService;
@@ -26,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * One call, from its headers to its end. Every step runs inside {@link #step}, and every exit goes
  * through {@link #finish}, so nothing that it holds can leak. Confined to its loop.
  */
-public final class Trip implements Visit {
+public final class Trip extends Notes {
   /** What a call weighs beside its request. */
   private static final int TRIP_BYTES = 2048;
 
@@ -35,35 +31,20 @@ public final class Trip implements Visit {
 
   private final Gateway gateway;
   private final Parts parts;
-  private final Door door;
-  private final List<Header> headers;
   private final ScheduledExecutorService loop;
-  private final long arrivedAt;
 
   private @Nullable Sink sink;
   private @Nullable Caller caller;
-  private @Nullable Api api;
-  private @Nullable Partition partition;
-  private @Nullable Policy policy;
-  private @Nullable Identity identity;
-  private @Nullable Unshared unshared;
   private @Nullable Route route;
-  private @Nullable Flight flight;
-  private @Nullable AnswerSource source;
   private @Nullable Reader reader;
-  private long ageNanos = -1;
-  private long waitedNanos = -1;
   private long reserved;
-  private volatile boolean led;
   private boolean over;
 
   Trip(Gateway gateway, Door door, List<Header> headers, ScheduledExecutorService loop) {
+    super(door, headers, gateway.parts().clock());
     this.gateway = gateway;
     this.parts = gateway.parts();
-    this.door = door;
-    this.headers = headers;
     this.loop = loop;
-    this.arrivedAt = parts.clock().nanos();
   }
 
   /** Checks the credential and the budget, before any of the body is read. */
@@ -72,7 +53,7 @@ public final class Trip implements Visit {
     this.api = api;
     step(
         () -> {
-          caller = Caller.of(parts.config().get(), headers);
+          caller = Caller.of(parts.config().get(), headers());
           reserve(TRIP_BYTES);
         });
   }
@@ -112,9 +93,9 @@ public final class Trip implements Visit {
       api = ask.request().api();
       step(asking::start);
     } else {
-      Finding finding = new Finding(gateway, this, call);
+      Finding finding = new Finding(gateway, this, null);
       route = finding;
-      step(finding::start);
+      step(() -> finding.start(call));
     }
   }
 
@@ -193,28 +174,6 @@ public final class Trip implements Visit {
     return loop;
   }
 
-  void classify(Partition partition, @Nullable Policy policy) {
-    this.partition = partition;
-    this.policy = policy;
-  }
-
-  void identify(Identity identity, @Nullable Unshared unshared) {
-    this.identity = identity;
-    this.unshared = unshared;
-  }
-
-  /** Call it on any thread. */
-  void markLed() {
-    led = true;
-  }
-
-  /** Whether another call's flight was running when this call came, or had ended. */
-  AnswerSource sourceOf(Flight found) {
-    Ending ending = found.ending();
-    boolean endedBefore = ending != null && ending.nanos() - arrivedAt <= 0;
-    return endedBefore ? AnswerSource.CACHE : AnswerSource.JOINED;
-  }
-
   /**
    * Starts reading a flight, and takes over a hold on it.
    *
@@ -249,6 +208,12 @@ public final class Trip implements Visit {
     if (settled != null) {
       settled.whenCompleteAsync((stands, error) -> settled(started, stands, error), loop);
     }
+  }
+
+  Route reroute(Route next) {
+    requireNonNull(route).close();
+    route = next;
+    return next;
   }
 
   boolean isSeated() {
@@ -347,65 +312,5 @@ public final class Trip implements Visit {
         sink().succeed(requireNonNull(requireNonNull(flight).ending()).outcome());
       }
     }
-  }
-
-  @Override
-  public Door door() {
-    return door;
-  }
-
-  @Override
-  public List<Header> headers() {
-    return headers;
-  }
-
-  @Override
-  public @Nullable Api api() {
-    return api;
-  }
-
-  @Override
-  public @Nullable Partition partition() {
-    return partition;
-  }
-
-  @Override
-  public @Nullable Policy policy() {
-    return policy;
-  }
-
-  @Override
-  public @Nullable Identity identity() {
-    return identity;
-  }
-
-  @Override
-  public @Nullable Unshared unshared() {
-    return unshared;
-  }
-
-  @Override
-  public @Nullable Flight flight() {
-    return flight;
-  }
-
-  @Override
-  public @Nullable AnswerSource source() {
-    return source;
-  }
-
-  @Override
-  public boolean led() {
-    return led;
-  }
-
-  @Override
-  public long waitedNanos() {
-    return waitedNanos >= 0 ? waitedNanos : parts.clock().nanos() - arrivedAt;
-  }
-
-  @Override
-  public long ageNanos() {
-    return ageNanos;
   }
 }

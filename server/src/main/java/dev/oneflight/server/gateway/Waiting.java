@@ -21,6 +21,7 @@ final class Waiting {
   private Clock.Timer window = Clock.Timer.NONE;
   private Clock.Timer patience = Clock.Timer.NONE;
   private boolean triedStale;
+  private boolean called;
 
   Waiting(Parts parts, Trip trip, Asking asking, Options options) {
     this.parts = parts;
@@ -46,10 +47,15 @@ final class Waiting {
         after(
             policy.maxWait(),
             switch (policy.onTimeout()) {
-              case NEW_LEADER -> flight::hurry;
+              case NEW_LEADER -> () -> called |= flight.hurry();
               case STALE -> () -> giveUp(limit, policy.maxWait());
               case FAIL -> () -> trip.fail(timeout(limit, policy.maxWait()));
             });
+  }
+
+  /** Whether this request has had a provider call made for it, by outwaiting its window. */
+  boolean hasCalled() {
+    return called;
   }
 
   void closeWindow() {
