@@ -140,13 +140,13 @@ class SharingTest extends NodeFixture {
   @Scenario
   void aWaiterWhoseWindowMadeASecondCallNeverMakesAThird() {
     policy = "max_wait: 100ms";
-    Front a = node();
-    a.send(watch("q"));
+    TcpTap tap = tap();
+    node(url(tap)).send(watch("q"));
     provider.next();
     Sent waiter = node().send(watch("q"));
     provider.next();
 
-    a.close();
+    tap.drop();
 
     assertThat(waiter.reason()).isEqualTo("LEADER_LOST");
     assertThat(provider.calls()).isEqualTo(2);

@@ -8,13 +8,14 @@ import dev.oneflight.server.common.Reason;
 import dev.oneflight.server.common.Refusal;
 import dev.oneflight.server.config.Config;
 import dev.oneflight.server.config.Upstream;
+import dev.oneflight.server.identity.BodyJson;
 import dev.oneflight.server.identity.Routes;
 import java.io.IOException;
 import java.util.List;
 
 /** Chooses the upstream for a request that is passed through. */
 final class Models {
-  private static final JsonFactory JSON = new JsonFactory();
+  private static final JsonFactory JSON = new BodyJson(Integer.MAX_VALUE);
 
   private Models() {}
 

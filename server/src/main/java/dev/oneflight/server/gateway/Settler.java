@@ -28,8 +28,8 @@ final class Settler {
   /**
    * Settles a key once its flight has succeeded.
    *
-   * @return the first try's result: false if another flight has the lane or the key. It never
-   *     completes if the flight fails.
+   * @return the first try's result: false if another flight has the lane or the key, or the key has
+   *     no record. It never completes if the flight fails.
    */
   CompletableFuture<Boolean> settle(Key key, Flight flight, ScheduledExecutorService loop) {
     CompletableFuture<Boolean> first = new CompletableFuture<>();
