@@ -5,11 +5,13 @@ import org.jspecify.annotations.Nullable;
 /** A run of a log's bytes: whole events, or one whole body. Nobody changes the bytes. */
 public final class Chunk {
   private final int start;
+  private final int end;
   private final byte[] bytes;
   private volatile @Nullable Object encoded;
 
   Chunk(int start, byte[] bytes) {
     this.start = start;
+    this.end = start + bytes.length;
     this.bytes = bytes;
   }
 
@@ -19,7 +21,7 @@ public final class Chunk {
   }
 
   public int end() {
-    return start + bytes.length;
+    return end;
   }
 
   public byte[] bytes() {

@@ -36,8 +36,9 @@ public final class Log {
 
   /** The index of the chunk that holds {@code offset}, or {@link #count} at the end. */
   public int indexOf(int offset) {
-    int low = 0;
     int high = count;
+    // Most readers are at the tail.
+    int low = high > 0 && chunks[high - 1].start() <= offset ? high - 1 : 0;
     while (low < high) {
       int middle = (low + high) >>> 1;
       if (chunks[middle].end() <= offset) {

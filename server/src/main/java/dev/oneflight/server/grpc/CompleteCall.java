@@ -9,7 +9,6 @@ import dev.oneflight.server.flight.Log;
 import dev.oneflight.server.flight.Reader;
 import dev.oneflight.server.gateway.Call;
 import dev.oneflight.server.gateway.Gateway;
-import dev.oneflight.v1.CompleteRequest;
 import dev.oneflight.v1.CompleteResponse;
 import io.grpc.Metadata;
 import io.grpc.ServerCall;
@@ -24,14 +23,17 @@ final class CompleteCall extends GrpcCall {
 
   private record Decoded(CompletableFuture<CompleteResponse> reply) {}
 
+  private final TypedBodies bodies;
   private final Executor workers;
 
   private boolean raw;
   private boolean decoding;
   private @Nullable Runnable giveBack;
 
-  CompleteCall(Gateway gateway, ServerCall<byte[], byte[]> call, Metadata metadata) {
+  CompleteCall(
+      Gateway gateway, TypedBodies bodies, ServerCall<byte[], byte[]> call, Metadata metadata) {
     super(gateway, call, metadata);
+    this.bodies = bodies;
     this.workers = gateway.parts().workers();
   }
 
@@ -42,8 +44,9 @@ final class CompleteCall extends GrpcCall {
 
   @Override
   Call read(byte[] message) {
-    CompleteRequest request = Requests.parse(CompleteRequest.parser(), message);
-    raw = request.hasRaw();
+    TypedBodies.Read request =
+        bodies.read(message, trip.caller().tenant(), trip.caller().config().limits());
+    raw = request.json() == null;
     return ask(request);
   }
 

@@ -146,7 +146,7 @@ final class ControlCall extends ServerCall.Listener<byte[]> implements Arrival.R
   }
 
   private Explainer.Subject subject(Caller caller, CompleteRequest request) {
-    Call.Ask ask = Requests.ask(request, metadata, caller.config().limits());
+    Call.Ask ask = Requests.ask(TypedBodies.Read.of(request, caller.config().limits()), metadata);
     return new Explainer.Subject(
         ask.request(),
         caller.partition(request.getScope()),

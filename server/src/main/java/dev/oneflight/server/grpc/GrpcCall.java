@@ -9,7 +9,6 @@ import dev.oneflight.server.gateway.Parts;
 import dev.oneflight.server.gateway.Sink;
 import dev.oneflight.server.gateway.Trip;
 import dev.oneflight.server.net.Loops;
-import dev.oneflight.v1.CompleteRequest;
 import io.grpc.Metadata;
 import io.grpc.ServerCall;
 import io.grpc.Status;
@@ -108,8 +107,8 @@ abstract class GrpcCall extends ServerCall.Listener<byte[]> implements Sink, Arr
     Statuses.close(call, failure, trip.flight());
   }
 
-  final Call.Ask ask(CompleteRequest request) {
-    Call.Ask ask = Requests.ask(request, trip.headers(), trip.caller().config().limits());
+  final Call.Ask ask(TypedBodies.Read request) {
+    Call.Ask ask = Requests.ask(request, trip.headers());
     trip.checkSize(ask.request().body().length);
     return ask;
   }

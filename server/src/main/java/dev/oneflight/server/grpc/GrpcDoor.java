@@ -89,8 +89,10 @@ public final class GrpcDoor {
 
   private static ServerCallHandler<byte[], byte[]> handler(
       Gateway gateway, MethodDescriptor<?, ?> method) {
+    TypedBodies bodies = new TypedBodies();
     return switch (String.valueOf(method.getBareMethodName())) {
-      case "Complete" -> (call, metadata) -> new CompleteCall(gateway, call, metadata).begin();
+      case "Complete" ->
+          (call, metadata) -> new CompleteCall(gateway, bodies, call, metadata).begin();
       case "Watch" -> (call, metadata) -> new WatchCall(gateway, call, metadata).begin();
       default -> (call, metadata) -> new ControlCall(gateway, call, metadata);
     };

@@ -1,6 +1,7 @@
 package dev.oneflight.server.grpc;
 
 import com.google.common.base.CharMatcher;
+import com.google.common.collect.Maps;
 import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.Parser;
 import dev.oneflight.server.api.Api;
@@ -8,7 +9,6 @@ import dev.oneflight.server.api.Apis;
 import dev.oneflight.server.common.Digest;
 import dev.oneflight.server.common.Header;
 import dev.oneflight.server.common.Refusal;
-import dev.oneflight.server.config.Limits;
 import dev.oneflight.server.config.Policy;
 import dev.oneflight.server.flight.FlightTable;
 import dev.oneflight.server.gateway.Call;
@@ -27,8 +27,9 @@ import java.util.Map;
 /** Turns gRPC messages and metadata into what the gateway takes. Bad input throws a refusal. */
 final class Requests {
   /** The metadata that is read. Other headers for the provider go in a raw request. */
-  private static final List<Metadata.Key<String>> METADATA =
-      List.of(
+  private static final Map<String, Metadata.Key<String>> METADATA =
+      Maps.toMap(
+          List.of(
               "authorization",
               "x-api-key",
               "api-key",
@@ -44,10 +45,8 @@ final class Requests {
               "oneflight-share",
               "oneflight-max-wait",
               "anthropic-idempotency-key",
-              "cache-control")
-          .stream()
-          .map(name -> Metadata.Key.of(name, Metadata.ASCII_STRING_MARSHALLER))
-          .toList();
+              "cache-control"),
+          name -> Metadata.Key.of(name, Metadata.ASCII_STRING_MARSHALLER));
 
   /** These are fields here. Ignoring one would share what was meant to be private, or pay twice. */
   private static final Map<String, String> FIELDS =
@@ -74,10 +73,11 @@ final class Requests {
 
   static List<Header> headersOf(Metadata metadata) {
     List<Header> headers = new ArrayList<>(2);
-    for (Metadata.Key<String> key : METADATA) {
-      Iterable<String> values = metadata.getAll(key);
+    for (String name : metadata.keys()) {
+      Metadata.Key<String> key = METADATA.get(name);
+      Iterable<String> values = key == null ? null : metadata.getAll(key);
       if (values != null) {
-        values.forEach(value -> headers.add(new Header(key.name(), value)));
+        values.forEach(value -> headers.add(new Header(name, value)));
       }
     }
     return headers;
@@ -91,15 +91,15 @@ final class Requests {
     }
   }
 
-  static Call.Ask ask(CompleteRequest request, List<Header> metadata, Limits limits) {
+  static Call.Ask ask(TypedBodies.Read read, List<Header> metadata) {
+    CompleteRequest request = read.request();
+    if (read.json() == null && !request.hasRaw()) {
+      throw Refusal.invalid("set one of chat and raw");
+    }
     Request asked =
-        switch (request.getBodyCase()) {
-          case CHAT ->
-              new Request(
-                  Apis.CHAT, "", metadata, ChatBody.toJson(request.getChat(), limits), true);
-          case RAW -> raw(request.getRaw(), metadata);
-          case BODY_NOT_SET -> throw Refusal.invalid("set one of chat and raw");
-        };
+        read.json() == null
+            ? raw(request.getRaw(), metadata)
+            : new Request(Apis.CHAT, "", metadata, read.json(), true);
     boolean noStore = false;
     for (Header header : asked.headers()) {
       String field = FIELDS.get(header.name());

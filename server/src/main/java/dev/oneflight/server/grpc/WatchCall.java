@@ -58,7 +58,8 @@ final class WatchCall extends GrpcCall {
       throw Refusal.invalid("with a request, the scope goes in request.scope");
     }
     return switch (request.getTargetCase()) {
-      case REQUEST -> ask(request.getRequest());
+      case REQUEST ->
+          ask(TypedBodies.Read.of(request.getRequest(), trip.caller().config().limits()));
       case RESUME ->
           new Call.Resume(
               flightId(resume.getFlightId()), offset, scope, resume.getIdempotencyKey());

@@ -16,13 +16,14 @@ import io.netty.util.concurrent.DefaultThreadFactory;
 import io.netty.util.concurrent.EventExecutor;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The event loops, one per core. Both doors and the provider client share them, so a request that
  * nobody joins never changes threads.
  */
 public final class Loops implements AutoCloseable {
-  private static final ThreadLocal<ScheduledExecutorService> CURRENT = new ThreadLocal<>();
+  private static final ThreadLocal<EventExecutor> CURRENT = new ThreadLocal<>();
 
   private final boolean epoll = Epoll.isAvailable();
   private final EventLoopGroup group =
@@ -39,6 +40,11 @@ public final class Loops implements AutoCloseable {
 
   /** The loop that is running this thread. */
   public static ScheduledExecutorService current() {
+    return CURRENT.get();
+  }
+
+  /** As {@link #current}, for a thread that may be no loop. */
+  public static @Nullable EventExecutor currentOrNull() {
     return CURRENT.get();
   }
 

@@ -1,11 +1,18 @@
 package dev.oneflight.server.redis;
 
+import dev.oneflight.server.net.Loops;
+import io.netty.util.concurrent.EventExecutor;
 import java.time.Duration;
+import java.util.Queue;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -18,7 +25,14 @@ import org.slf4j.LoggerFactory;
  * <p>Its time is the real one, not the node's Clock, because it keeps pace with leases in Redis.
  */
 final class Loop implements Executor {
+  /** Then timers get their turn, or a busy node would miss its renewals. */
+  private static final int MOST_TASKS = 256;
+
   final ScheduledThreadPoolExecutor thread = new ScheduledThreadPoolExecutor(1, Redis.THREADS);
+
+  private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
+  private final Set<Executor> waking = ConcurrentHashMap.newKeySet();
+  private final AtomicBoolean woken = new AtomicBoolean();
 
   Loop() {
     thread.setKeepAliveTime(1, TimeUnit.SECONDS);
@@ -31,9 +45,38 @@ final class Loop implements Executor {
     return TimeUnit.NANOSECONDS.toMillis(System.nanoTime());
   }
 
+  /** An event loop wakes this thread once for all that one turn of its own has queued. */
   @Override
   public void execute(Runnable task) {
-    thread.execute(() -> run(task));
+    tasks.add(task);
+    EventExecutor eventLoop = Loops.currentOrNull();
+    if (eventLoop == null || eventLoop.isShuttingDown()) {
+      wake();
+    } else if (waking.add(eventLoop)) {
+      eventLoop.execute(
+          () -> {
+            waking.remove(eventLoop);
+            wake();
+          });
+    }
+  }
+
+  private void wake() {
+    if (woken.compareAndSet(false, true)) {
+      thread.execute(this::runTasks);
+    }
+  }
+
+  private void runTasks() {
+    woken.set(false);
+    for (int ran = 0; ran < MOST_TASKS; ran++) {
+      Runnable task = tasks.poll();
+      if (task == null) {
+        return;
+      }
+      run(task);
+    }
+    wake();
   }
 
   void after(Duration delay, Runnable task) {
