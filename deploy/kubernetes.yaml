@@ -70,8 +70,8 @@ spec:
               exec:
                 command: ["sleep", "5"]
           resources:
-            requests: {cpu: 500m, memory: 1Gi}
-            limits: {memory: 1Gi}
+            requests: {cpu: 500m, memory: 2Gi}
+            limits: {memory: 2Gi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -14,7 +14,7 @@ public record Scrape(String page) {
 
   /** Empty if the node does not answer. */
   public static Scrape of(NodeProcess node) {
-    
+
     try {
       URLConnection connection =
           URI.create(node.adminUrl() + "/metrics").toURL().openConnection(Proxy.NO_PROXY);
