@@ -69,7 +69,9 @@ final class Attempt {
 
   /** Its output, after that of the attempts that it resumes. */
   String output() {
-    return previous == null ? answer.output() : previous.output() + answer.output();
+    // The node's own comment in 15 s of silence is no part of the provider's reply.
+    String own = answer.output().replace(": keep-alive\n\n", "");
+    return previous == null ? own : previous.output() + own;
   }
 
   /** Whether the caller holds a whole answer, even if the connection broke right after it. */

@@ -14,6 +14,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import com.google.common.collect.Maps;
 import dev.oneflight.loadtest.rig.RedisRig;
 import dev.oneflight.loadtest.rig.TcpTap;
+import dev.oneflight.server.api.Outcome;
 import dev.oneflight.server.common.Refusal;
 import dev.oneflight.server.flight.Ending;
 import dev.oneflight.server.flight.Flight;
@@ -89,6 +90,25 @@ class CoordinatorFaultTest extends Fixture {
     int beforeSilence = subscriptions.get();
     tap.dropFrom("SUBSCRIBE");
     until(() -> subscriptions.get() > beforeSilence);
+  }
+
+  @Scenario
+  void aLateFollowerGetsTheTakeoversAnswerEvenIfItIsNotCached() {
+    TcpTap tap = tap();
+    Flight lost = peer(url(tap) + SHORT_LEASE).lead();
+    Peer quick = peer(url(STANDALONE.get()) + CALM);
+    Peer late = peer(url(STANDALONE.get()) + CALM);
+    Flight mirror = quick.follow(lost);
+    tap.drop();
+    assertLost(mirror);
+    Outcome uncached = new Outcome(null, false, "m", null);
+    quick.finish(say(quick.lead(), "taken over"), uncached, Duration.ZERO, Duration.ZERO);
+
+    Flight candidate = late.candidate(LANE);
+    candidate.replaces(lost.id());
+
+    assertThat(Peer.text(late.claim(candidate, Duration.ofDays(1)))).isEqualTo("taken over");
+    assertThat(late.claim().ending()).as("a newcomer leads").isNull();
   }
 
   @Scenario

@@ -17,7 +17,8 @@ public interface Coordinator {
   /**
    * Hit, join or lead. Never fails: a node that can reach no others leads.
    *
-   * @param candidate a flight that has not started. If it is pinned, so is the one returned.
+   * @param candidate a flight that has not started. If it is pinned, so is the one returned. If it
+   *     replaces a lost flight, one that has ended since that loss is a hit, cached or not.
    * @param maxAge answers older than this are no hit
    * @return {@code candidate} if this node leads, and must start it; else a running or ended flight
    */

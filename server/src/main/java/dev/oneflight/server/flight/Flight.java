@@ -33,6 +33,7 @@ public final class Flight {
   private volatile int terminalOffset = Integer.MAX_VALUE;
   private volatile @Nullable Ending ending;
   private volatile boolean pinned;
+  private volatile @Nullable FlightId replaces;
   private volatile @Nullable Object encoded;
 
   @GuardedBy("this")
@@ -100,6 +101,15 @@ public final class Flight {
   /** Where the terminal event's chunk starts; Integer.MAX_VALUE if there is none yet. */
   public int terminalOffset() {
     return terminalOffset;
+  }
+
+  /** The lost flight that this one's callers were waiting for, if it is offered as a takeover. */
+  public @Nullable FlightId replaces() {
+    return replaces;
+  }
+
+  public void replaces(@Nullable FlightId lost) {
+    replaces = lost;
   }
 
   public boolean isPinned() {

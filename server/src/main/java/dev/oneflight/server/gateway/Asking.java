@@ -11,9 +11,9 @@ import dev.oneflight.server.config.Config;
 import dev.oneflight.server.config.Policy;
 import dev.oneflight.server.flight.Ending;
 import dev.oneflight.server.flight.Flight;
+import dev.oneflight.server.flight.FlightId;
 import dev.oneflight.server.flight.FlightTable;
 import dev.oneflight.server.flight.Lane;
-import dev.oneflight.server.gateway.Observer.Cause;
 import dev.oneflight.server.idempotency.Key;
 import dev.oneflight.server.identity.Identity;
 import dev.oneflight.server.identity.Request;
@@ -37,7 +37,7 @@ final class Asking implements Route {
   private @Nullable Refusal deferred;
   private @Nullable Keyed keyed;
 
-  private Cause cause = Cause.FIRST;
+  private @Nullable FlightId lost;
   private int tries;
 
   private record Identified(@Nullable Identity identity, @Nullable Digest digest) {}
@@ -182,7 +182,9 @@ final class Asking implements Route {
         parts.table().board(lane, maxAge, () -> mine.propose(lane), mine::lead),
         flight -> {
           AnswerSource source = mine.is(flight) ? AnswerSource.UPSTREAM : trip.sourceOf(flight);
-          boolean tooOld = source == AnswerSource.CACHE && isOlder(flight, maxAge);
+          boolean tooOld =
+              source == AnswerSource.CACHE
+                  && (isOlder(flight, maxAge) || requireNonNull(flight.ending()).ttl().isZero());
           if (tooOld) {
             // It joined the claim of a caller that takes older answers than it does.
             flight.release();
@@ -232,7 +234,7 @@ final class Asking implements Route {
     }
     trip.unseat();
     waiting.closeWindow();
-    cause = Cause.TAKEOVER;
+    lost = requireNonNull(trip.flight()).id();
     trip.step(gateway.isClosing() ? () -> trip.fail(failure) : this::board);
     return true;
   }
@@ -289,7 +291,7 @@ final class Asking implements Route {
   private Candidate candidate(Terms terms) {
     // Nobody can come back for a flight that no lane knows, until it is offered to retries.
     Duration linger = isUnlisted() ? Duration.ZERO : policy().linger();
-    return new Candidate(gateway, trip, request, keyed, terms, linger, cause);
+    return new Candidate(gateway, trip, request, keyed, terms, linger, lost);
   }
 
   private Identity identity() {

@@ -30,7 +30,7 @@ final class Candidate {
   private final @Nullable Keyed keyed;
   private final Terms terms;
   private final Duration linger;
-  private final Cause cause;
+  private final @Nullable FlightId lost;
 
   private @Nullable FlightId id;
 
@@ -41,7 +41,7 @@ final class Candidate {
       @Nullable Keyed keyed,
       Terms terms,
       Duration linger,
-      Cause cause) {
+      @Nullable FlightId lost) {
     this.gateway = gateway;
     this.trip = trip;
     this.request = request;
@@ -49,7 +49,7 @@ final class Candidate {
     this.keyed = keyed;
     this.terms = terms;
     this.linger = linger;
-    this.cause = cause;
+    this.lost = lost;
   }
 
   /** Makes the flight. Call it on the trip's loop. */
@@ -68,6 +68,7 @@ final class Candidate {
             keyed == null ? null : keyed.key().digest(),
             parts.clock().epochMillis());
     Flight flight = new Flight(manifest, parts.budget(), parts.clock());
+    flight.replaces(lost);
     if (keyed != null) {
       flight.pin();
     }
@@ -91,7 +92,7 @@ final class Candidate {
     try {
       Lead lead = new Lead(gateway, flight, outbound(), terms, trip.loop());
       trip.markLed();
-      lead.start(linger, cause);
+      lead.start(linger, lost == null ? Cause.FIRST : Cause.TAKEOVER);
     } catch (RuntimeException e) {
       flight.fail(Refusal.failureOf(e));
     }

@@ -94,8 +94,10 @@ final class Finding implements Route {
   }
 
   private void join(Lane in) {
+    CompletableFuture<Optional<Flight>> current = parts.table().current(in);
+    // After a lost leader, that is the failure to report, whatever else goes wrong.
     trip.then(
-        parts.table().current(in),
+        lost == null ? current : current.exceptionally(error -> Optional.empty()),
         found -> {
           if (found.isPresent() || lost == null) {
             seat(found, 0);

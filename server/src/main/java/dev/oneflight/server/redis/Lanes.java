@@ -59,7 +59,15 @@ final class Lanes {
     FlightId id = candidate.id();
     byte[] age = arg((maxAge.compareTo(ANY_AGE) < 0 ? maxAge : ANY_AGE).toMillis());
     byte[] manifest = codec.encode(candidate.manifest());
-    return view(CLAIM, id.lane(), field(id), manifest, age, flag(candidate.isPinned()));
+    FlightId lost = candidate.replaces();
+    return view(
+        CLAIM,
+        id.lane(),
+        field(id),
+        manifest,
+        age,
+        flag(candidate.isPinned()),
+        lost == null ? new byte[0] : field(lost));
   }
 
   CompletableFuture<View> read(FlightId id, int offset, boolean pinned, boolean hurried) {

@@ -108,7 +108,7 @@ final class Mirror implements Source {
     parts.loop.execute(this::read);
   }
 
-  /** Whether its last read failed. For any thread. */
+  /** Whether its last read failed, or found that Redis has lost it. For any thread. */
   @Override
   public boolean isStalled() {
     return stalled;
@@ -137,7 +137,7 @@ final class Mirror implements Source {
 
   private void apply(View view) {
     long lease = parts.lanes.leaseMillis;
-    stalled = false;
+    stalled = view.state() == View.State.MISSING;
     heardAt = Loop.now();
     readAt =
         heardAt + Math.min(lease / 6, view.state() == View.State.RUNNING ? view.millis() : lease);

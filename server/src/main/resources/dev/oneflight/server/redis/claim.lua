@@ -1,10 +1,16 @@
 -- Hit, join or lead.
 local patient, id, manifest = ARGV[3] == '1', ARGV[4], ARGV[5]
 local maxAge, pinned = tonumber(ARGV[6]), ARGV[7] == '1'
+local replaced = ARGV[8] ~= '' and load(ARGV[8])
 
 if redis.call('EXISTS', key) == 1 then
   if load(id) then
     return {'LEAD'} -- This claim has run before.
+  end
+  -- Another node may have taken over, and finished, before this one saw that its leader was lost.
+  local successor = replaced and replaced.lost and load(get('latest'))
+  if successor and successor.ended >= replaced.lost then
+    return view(successor, 0)
   end
   local answer = fresh('answer', maxAge)
   if answer then

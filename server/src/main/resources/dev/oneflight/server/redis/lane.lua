@@ -2,6 +2,7 @@
 -- and is evicted, as a whole:
 --
 --   current, answer, failure  the ids of the running flight, the cached answer, the cached failure
+--   latest                    the id of the last flight that ended, cached or not
 --   <id>                      a flight's state, in MessagePack (see create)
 --   <id>:m, <id>:h, <id>:e    its manifest, head and ending, which only the nodes decode
 --   <id>:<offset>             the piece of its log that starts there, behind one byte of its own
@@ -119,7 +120,7 @@ end
 
 -- The record stays, to fence an owner that wakes up late.
 local function lose(flight)
-  flight.lost = true
+  flight.lost = now
   flight.keep = now + RESUMABLE
   save(flight)
   dropLog(flight)

@@ -17,7 +17,7 @@ end
 
 -- The verdict is 'answer' or 'failure' for what is cached, and else 'neither'.
 local function finish(flight)
-  redis.call('HSET', key, id .. ':e', ending)
+  redis.call('HSET', key, id .. ':e', ending, 'latest', id)
   flight.ended = now - tonumber(ARGV[11])
   flight.ttl, flight.stale = tonumber(ARGV[12]), tonumber(ARGV[13])
   flight.keep = math.max(flight.ended + tonumber(ARGV[14]), now + lease)
