@@ -7,8 +7,6 @@ import io.netty.bootstrap.ServerBootstrap;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelInitializer;
-import io.netty.channel.ChannelOption;
-import io.netty.channel.ServerChannelRecvByteBufAllocator;
 import io.netty.channel.group.ChannelGroup;
 import io.netty.channel.group.DefaultChannelGroup;
 import io.netty.handler.codec.http.HttpDecoderConfig;
@@ -24,8 +22,6 @@ import org.jspecify.annotations.Nullable;
 public final class HttpDoor {
   /** The most that a request's headers may take, and its first line. */
   static final int HEAD_BYTES = 64 * 1024;
-
-  private static final int ACCEPTS_PER_TURN = 1024;
 
   private final ChannelGroup connections = new DefaultChannelGroup(ImmediateEventExecutor.INSTANCE);
   private final Channel listener;
@@ -47,10 +43,6 @@ public final class HttpDoor {
         new ServerBootstrap()
             .group(loops.group())
             .channelFactory(loops.servers())
-            // Netty's 16 a turn would leave a burst of new callers queued behind a busy loop.
-            .option(
-                ChannelOption.RECVBUF_ALLOCATOR,
-                new ServerChannelRecvByteBufAllocator().maxMessagesPerRead(ACCEPTS_PER_TURN))
             .childHandler(
                 new ChannelInitializer<>() {
                   @Override

@@ -5,6 +5,7 @@ import io.netty.channel.ChannelFactory;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.ServerChannel;
+import io.netty.channel.ServerChannelRecvByteBufAllocator;
 import io.netty.channel.epoll.Epoll;
 import io.netty.channel.epoll.EpollIoHandler;
 import io.netty.channel.epoll.EpollServerSocketChannel;
@@ -23,6 +24,7 @@ import org.jspecify.annotations.Nullable;
  * nobody joins never changes threads.
  */
 public final class Loops implements AutoCloseable {
+  private static final int ACCEPTS_PER_TURN = 256;
   private static final ThreadLocal<EventExecutor> CURRENT = new ThreadLocal<>();
 
   private final boolean epoll = Epoll.isAvailable();
@@ -58,7 +60,17 @@ public final class Loops implements AutoCloseable {
   }
 
   public ChannelFactory<? extends ServerChannel> servers() {
-    return epoll ? EpollServerSocketChannel::new : NioServerSocketChannel::new;
+    return () -> {
+      ServerChannel channel = epoll ? new EpollServerSocketChannel() : new NioServerSocketChannel();
+      // Left alone, epoll accepts one connection a turn, and a burst queues behind a busy loop.
+      channel
+          .config()
+          .setRecvByteBufAllocator(
+              new ServerChannelRecvByteBufAllocator()
+                  .respectMaybeMoreData(false)
+                  .maxMessagesPerRead(ACCEPTS_PER_TURN));
+      return channel;
+    };
   }
 
   public ChannelFactory<? extends Channel> clients() {
