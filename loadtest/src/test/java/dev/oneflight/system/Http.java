@@ -161,7 +161,7 @@ public final class Http implements AutoCloseable {
 
   /** Finishes this reply, and turns to the next one on the connection. */
   public Http next() {
-    if (status() != 100) {
+    if (status() != 100 && status() != 204) {
       bytes();
     }
     headers.clear();

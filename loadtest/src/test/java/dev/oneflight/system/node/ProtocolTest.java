@@ -114,6 +114,17 @@ class ProtocolTest extends OneNode {
   }
 
   @Test
+  void aPassedThroughReplyWithNoBodyLeavesTheConnectionInStep() {
+    Http http = node.send("DELETE", "/v1/files/f", new byte[0]);
+    provider.next().wire("HTTP/1.1 204 No Content\r\nconnection: close\r\n\r\n".getBytes(UTF_8));
+    assertThat(http.status()).isEqualTo(204);
+    assertThat(http.header("Transfer-Encoding")).isNull();
+
+    provider.answer(Reply.ok());
+    assertThat(http.next().write(BadInputTest.request(Http.chat("q"))).status()).isEqualTo(200);
+  }
+
+  @Test
   void aPassedThroughReplyThatIsCutDoesNotLookWhole() {
     Http http = node.send("GET", "/v1/files/f/content", new byte[0]);
     Call call = provider.next().head(200, "content-type", "text/plain").raw("half");

@@ -26,6 +26,8 @@ public final class Trip extends Notes {
   /** What a call weighs beside its request. */
   private static final int TRIP_BYTES = 2048;
 
+  private static final int AHEAD_BYTES = 2048;
+
   /** Work on a body up to this size takes well under a millisecond or two. */
   private static final int INLINE_BYTES = 512 * 1024;
 
@@ -37,6 +39,7 @@ public final class Trip extends Notes {
   private @Nullable Caller caller;
   private @Nullable Route route;
   private @Nullable Reader reader;
+  private long needed;
   private long reserved;
   private boolean over;
 
@@ -60,9 +63,12 @@ public final class Trip extends Notes {
 
   /** Charges for bytes of the request, until it is no longer needed. Throws OVERLOADED. */
   public void reserve(long bytes) {
-    if (!over) {
-      parts.budget().admit(caller().tenant(), bytes);
-      reserved += bytes;
+    needed += bytes;
+    if (!over && needed > reserved) {
+      // A little ahead, so that a small request goes to the budget only once.
+      long more = needed - reserved + AHEAD_BYTES;
+      parts.budget().admit(caller().tenant(), more);
+      reserved += more;
     }
   }
 

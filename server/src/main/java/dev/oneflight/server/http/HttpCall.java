@@ -16,14 +16,11 @@ import dev.oneflight.server.identity.Request;
 import dev.oneflight.server.upstream.ProviderClient;
 import io.netty.buffer.ByteBuf;
 import io.netty.handler.codec.TooLongFrameException;
-import io.netty.handler.codec.http.DefaultFullHttpResponse;
 import io.netty.handler.codec.http.HttpContent;
 import io.netty.handler.codec.http.HttpMethod;
 import io.netty.handler.codec.http.HttpObject;
 import io.netty.handler.codec.http.HttpRequest;
-import io.netty.handler.codec.http.HttpResponseStatus;
 import io.netty.handler.codec.http.HttpUtil;
-import io.netty.handler.codec.http.HttpVersion;
 import io.netty.handler.codec.http.LastHttpContent;
 import java.util.Arrays;
 import java.util.List;
@@ -86,10 +83,7 @@ final class HttpCall {
         });
     if (expects && !trip.isOver()) {
       response.closeAfter(false);
-      connection
-          .channel()
-          .writeAndFlush(
-              new DefaultFullHttpResponse(HttpVersion.HTTP_1_1, HttpResponseStatus.CONTINUE));
+      response.invite();
     }
   }
 

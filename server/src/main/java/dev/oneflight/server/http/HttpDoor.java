@@ -11,7 +11,6 @@ import io.netty.channel.group.ChannelGroup;
 import io.netty.channel.group.DefaultChannelGroup;
 import io.netty.handler.codec.http.HttpDecoderConfig;
 import io.netty.handler.codec.http.HttpRequestDecoder;
-import io.netty.handler.codec.http.HttpResponseEncoder;
 import io.netty.handler.ssl.SslContext;
 import io.netty.util.concurrent.ImmediateEventExecutor;
 import java.io.IOException;
@@ -55,7 +54,6 @@ public final class HttpDoor {
                         .pipeline()
                         .addLast(
                             new HttpRequestDecoder(decoder),
-                            new HttpResponseEncoder(),
                             new HttpConnection(channel, gateway, providers, () -> draining));
                   }
                 })

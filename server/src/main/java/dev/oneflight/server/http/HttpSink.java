@@ -16,8 +16,6 @@ import dev.oneflight.server.flight.Log;
 import dev.oneflight.server.flight.Reader;
 import dev.oneflight.server.gateway.Sink;
 import dev.oneflight.server.gateway.Visit;
-import io.netty.buffer.ByteBuf;
-import io.netty.buffer.Unpooled;
 import org.jspecify.annotations.Nullable;
 
 /** Writes a flight as the provider wrote it, and a failure in the called API's own shape. */
@@ -71,18 +69,16 @@ final class HttpSink implements Sink {
             Reason.INCOMPLETE_ANSWER, "the provider began a stream, then sent a whole reply");
       }
       wrote = true;
-      if (!head.stream() && length == limit) {
-        response.openWhole(
-            head.status(), ResponseHeaders.of(visit, head, null), log.bytes(0, log.count()));
-        return limit;
-      }
       if (!response.isOpen()) {
         open(head, head.stream() ? -1 : limit);
       }
     }
-    ByteBuf bytes = response.channel().alloc().ioBuffer(length, length);
-    log.copyTo(bytes.internalNioBuffer(0, length), offset);
-    response.write(bytes.writerIndex(length));
+    response.write(
+        length,
+        out -> {
+          log.copyTo(out.internalNioBuffer(out.writerIndex(), length), offset);
+          out.writerIndex(out.writerIndex() + length);
+        });
     insideEvent = offset + length < limit;
     return offset + length;
   }
@@ -96,7 +92,7 @@ final class HttpSink implements Sink {
   public void heartbeat() {
     if (streaming) {
       String comment = hasEventIds() ? ": keep-alive\n" : ": keep-alive\n\n";
-      response.write(Unpooled.wrappedBuffer(comment.getBytes(ISO_8859_1)));
+      response.write(comment.getBytes(ISO_8859_1));
       response.flush();
     }
   }
@@ -128,7 +124,7 @@ final class HttpSink implements Sink {
       response.abort();
       return;
     } else if (!(providers && wrote)) {
-      response.write(Unpooled.wrappedBuffer(api().errorEvent(failure)));
+      response.write(api().errorEvent(failure));
     }
     response.end();
   }

@@ -92,7 +92,7 @@ final class PassThrough implements Exchange.Receiver {
 
   @Override
   public void data(ByteBuf bytes) {
-    response.write(bytes.retain());
+    response.write(bytes.readableBytes(), out -> out.writeBytes(bytes));
   }
 
   @Override

@@ -1,12 +1,10 @@
 package dev.oneflight.server.http;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import dev.oneflight.server.flight.Reader;
 import io.netty.buffer.ByteBuf;
-import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
-import io.netty.handler.codec.http.DefaultFullHttpResponse;
-import io.netty.handler.codec.http.DefaultHttpContent;
-import io.netty.handler.codec.http.DefaultHttpResponse;
-import io.netty.handler.codec.http.EmptyHttpHeaders;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaderValues;
 import io.netty.handler.codec.http.HttpHeaders;
@@ -15,26 +13,38 @@ import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import io.netty.handler.codec.http.HttpUtil;
 import io.netty.handler.codec.http.HttpVersion;
-import io.netty.handler.codec.http.LastHttpContent;
+import java.util.Iterator;
+import java.util.Map;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
-/** The framing of one HTTP response. Nothing is sent until a flush or the end. */
+/**
+ * The framing of one HTTP response. Nothing is sent until a flush or the end. A head and its body,
+ * or a chunk and its size, go in one buffer, where Netty's encoder would use two or three.
+ */
 final class Response {
+  private static final int HEAD_BYTES = 512;
+  private static final int CHUNK_FRAMING_BYTES = 12;
+  private static final int CRLF = '\r' << 8 | '\n';
+  private static final int COLON_SPACE = ':' << 8 | ' ';
+
   private final HttpConnection connection;
   private final Channel channel;
   private final boolean oldProtocol;
-  private final boolean headOnly;
   private final Runnable onEnd;
 
+  private @Nullable ByteBuf unsent;
+  private boolean bodiless;
+  private boolean chunked;
   private boolean keepAlive;
   private boolean closeAfter;
   private boolean open;
-  private boolean complete;
 
   Response(HttpConnection connection, HttpRequest request, Runnable onEnd) {
     this.connection = connection;
     this.channel = connection.channel();
     this.oldProtocol = request.protocolVersion().equals(HttpVersion.HTTP_1_0);
-    this.headOnly = request.method().equals(HttpMethod.HEAD);
+    this.bodiless = request.method().equals(HttpMethod.HEAD);
     this.keepAlive = !oldProtocol && HttpUtil.isKeepAlive(request);
     this.onEnd = onEnd;
   }
@@ -55,60 +65,101 @@ final class Response {
     closeAfter = close;
   }
 
-  /** Starts a response. With a negative length it is chunked. */
+  /** Tells a caller that waits with its body to send it. */
+  void invite() {
+    text("HTTP/1.1 100 Continue\r\n\r\n");
+    flush();
+  }
+
+  /** Starts a response, whose headers have been validated. With a negative length it is chunked. */
   void open(int status, HttpHeaders headers, long length) {
-    if (length >= 0) {
-      headers.add(HttpHeaderNames.CONTENT_LENGTH, Long.toString(length));
-    } else if (!oldProtocol && !headOnly) {
-      headers.add(HttpHeaderNames.TRANSFER_ENCODING, HttpHeaderValues.CHUNKED);
+    open = true;
+    keepAlive &= !connection.isDraining();
+    bodiless |= status == 204 || status == 304;
+    chunked = length < 0 && !oldProtocol && !bodiless;
+    ByteBuf out = room(HEAD_BYTES + (int) Math.max(0, Math.min(length, Reader.WRITE_BYTES)));
+    out.writeCharSequence("HTTP/1.1 " + HttpResponseStatus.valueOf(status), ISO_8859_1);
+    Iterator<Map.Entry<CharSequence, CharSequence>> all = headers.iteratorCharSequence();
+    while (all.hasNext()) {
+      Map.Entry<CharSequence, CharSequence> header = all.next();
+      header(out, header.getKey(), header.getValue());
     }
-    send(
-        new DefaultHttpResponse(
-            HttpVersion.HTTP_1_1, HttpResponseStatus.valueOf(status), opening(headers)));
+    if (chunked) {
+      header(out, HttpHeaderNames.TRANSFER_ENCODING, HttpHeaderValues.CHUNKED);
+    } else if (length >= 0) {
+      header(out, HttpHeaderNames.CONTENT_LENGTH, Long.toString(length));
+    }
+    if (!keepsAlive()) {
+      header(out, HttpHeaderNames.CONNECTION, HttpHeaderValues.CLOSE);
+    }
+    out.writeShort(CRLF).writeShort(CRLF);
   }
 
-  /** Starts a response with all of its body, which Netty then writes as one buffer. */
+  /** Starts a response with all of its body. */
   void openWhole(int status, HttpHeaders headers, byte[] body) {
-    complete = true;
-    headers.add(HttpHeaderNames.CONTENT_LENGTH, Integer.toString(body.length));
-    send(
-        new DefaultFullHttpResponse(
-            HttpVersion.HTTP_1_1,
-            HttpResponseStatus.valueOf(status),
-            headOnly ? Unpooled.EMPTY_BUFFER : Unpooled.wrappedBuffer(body),
-            opening(headers),
-            EmptyHttpHeaders.INSTANCE));
+    open(status, headers, body.length);
+    write(body);
   }
 
-  void write(ByteBuf bytes) {
-    send(new DefaultHttpContent(bytes));
+  void write(byte[] bytes) {
+    write(bytes.length, out -> out.writeBytes(bytes));
+  }
+
+  /** Sends the {@code length} bytes that {@code fill} appends to a buffer with room for them. */
+  void write(int length, Consumer<ByteBuf> fill) {
+    if (length == 0 || bodiless) {
+      return;
+    }
+    ByteBuf out = room(length + CHUNK_FRAMING_BYTES);
+    if (chunked) {
+      out.writeCharSequence(Integer.toHexString(length), ISO_8859_1);
+      fill.accept(out.writeShort(CRLF));
+      out.writeShort(CRLF);
+    } else {
+      fill.accept(out);
+    }
+    send();
   }
 
   void flush() {
+    send();
     channel.flush();
   }
 
   void end() {
-    if (!complete) {
-      send(LastHttpContent.EMPTY_LAST_CONTENT);
+    if (chunked) {
+      text("0\r\n\r\n");
     }
-    channel.flush();
+    flush();
     onEnd.run();
   }
 
   /** Breaks the connection, so that the part of a body that was sent cannot pass for all of it. */
   void abort() {
-    channel.flush();
+    flush();
     channel.close();
   }
 
-  private HttpHeaders opening(HttpHeaders headers) {
-    open = true;
-    keepAlive &= !connection.isDraining();
-    return keepsAlive() ? headers : headers.add(HttpHeaderNames.CONNECTION, HttpHeaderValues.CLOSE);
+  /** Ends the line before it, so the last header is followed by two line ends. */
+  private static void header(ByteBuf out, CharSequence name, CharSequence value) {
+    out.writeShort(CRLF).writeCharSequence(name, ISO_8859_1);
+    out.writeShort(COLON_SPACE).writeCharSequence(value, ISO_8859_1);
   }
 
-  private void send(Object message) {
-    channel.write(message, channel.voidPromise());
+  private void text(String ascii) {
+    room(ascii.length()).writeCharSequence(ascii, ISO_8859_1);
+  }
+
+  private ByteBuf room(int bytes) {
+    unsent = unsent == null ? channel.alloc().ioBuffer(bytes) : unsent.ensureWritable(bytes);
+    return unsent;
+  }
+
+  private void send() {
+    ByteBuf out = unsent;
+    if (out != null) {
+      unsent = null;
+      channel.write(out, channel.voidPromise());
+    }
   }
 }
