@@ -73,6 +73,13 @@ class ReleaseIT {
     assertThat(run("prepare", command, Map.of("JAVA_HOME", javaHome), "prepare").waitFor())
         .isZero();
     assertThat(release.resolve("lib/classes.jsa")).isNotEmptyFile();
+    // It has JVM flags of its own, whose warnings would land in its JSON.
+    String log = Files.writeString(dir.resolve("log.jsonl"), QUESTION).toString();
+    assertThat(
+            run("analyze", command, Map.of("JAVA_HOME", javaHome), "analyze", log, "--json")
+                .waitFor())
+        .isZero();
+    assertThat(output("analyze")).startsWith("{");
 
     try (SimProvider provider = SimProvider.manual()) {
       Process node = serve("node", command, javaHome, provider);
