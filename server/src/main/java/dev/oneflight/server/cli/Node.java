@@ -2,21 +2,25 @@ package dev.oneflight.server.cli;
 
 import com.google.common.base.Throwables;
 import com.google.common.util.concurrent.Uninterruptibles;
+import dev.oneflight.server.api.Apis;
 import dev.oneflight.server.common.BufferedRandom;
 import dev.oneflight.server.common.Clock;
 import dev.oneflight.server.common.StartupException;
 import dev.oneflight.server.config.Config;
 import dev.oneflight.server.config.Limits;
 import dev.oneflight.server.config.Settings;
+import dev.oneflight.server.flight.AnswerCache;
 import dev.oneflight.server.flight.Budget;
 import dev.oneflight.server.flight.Coordinator;
 import dev.oneflight.server.flight.FlightTable;
 import dev.oneflight.server.flight.Marks;
+import dev.oneflight.server.flight.Packer;
 import dev.oneflight.server.flight.Solo;
 import dev.oneflight.server.gateway.Gateway;
 import dev.oneflight.server.gateway.Parts;
 import dev.oneflight.server.grpc.GrpcDoor;
 import dev.oneflight.server.http.HttpDoor;
+import dev.oneflight.server.idempotency.AnswerCodec;
 import dev.oneflight.server.idempotency.KeyStore;
 import dev.oneflight.server.idempotency.SqliteKeyStore;
 import dev.oneflight.server.identity.Identifier;
@@ -44,6 +48,7 @@ import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
+import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
 /** One running server: every part, wired together, and closed in the reverse order. */
@@ -60,7 +65,6 @@ public final class Node implements AutoCloseable {
   private final HttpDoor http;
   private final int adminPort;
 
-  private volatile @Nullable FlightTable table;
   private volatile boolean ready;
 
   /** Starts serving. Throws a start-up error for what the operator must fix. */
@@ -97,6 +101,9 @@ public final class Node implements AutoCloseable {
     closers.push(providers::close);
 
     Budget budget = new Budget(() -> limits.get().liveSize());
+    RandomGenerator random = new BufferedRandom();
+    Packer packer = new AnswerCodec(Apis::byName, budget, clock);
+    AnswerCache cache = new AnswerCache(limits.get().cacheSize(), packer, clock, random);
     Marks marks = new Marks(clock);
     Solo solo = new Solo(marks, clock);
     Coordinator coordinator = solo;
@@ -108,21 +115,20 @@ public final class Node implements AutoCloseable {
       Redis redis = Redis.connect(settings.redis());
       closers.push(redis::close);
       RedisCoordinator shared =
-          new RedisCoordinator(redis, solo, marks, budget, clock, this::forgetAnswers);
+          new RedisCoordinator(redis, solo, marks, budget, clock, cache::forgetLanes);
       closers.push(shared::close);
       coordinator = shared;
       keys = new RedisKeyStore(redis, limits, budget, clock);
       cluster = new ClusterState(redis::isUp, shared::leasesLost);
     }
     closers.push(keys::close);
-    FlightTable flights = new FlightTable(coordinator, limits.get().cacheSize(), clock);
-    table = flights;
+
     gateway =
         new Gateway(
             new Parts(
                 config,
                 new Identifier(),
-                flights,
+                new FlightTable(coordinator, cache),
                 coordinator,
                 marks,
                 keys,
@@ -131,7 +137,7 @@ public final class Node implements AutoCloseable {
                 telemetry,
                 workers,
                 clock,
-                new BufferedRandom()));
+                random));
     workers.scheduleWithFixedDelay(gateway::tidy, 1, 1, TimeUnit.SECONDS);
     workers.scheduleWithFixedDelay(solo::expire, 1, 1, TimeUnit.SECONDS);
 
@@ -196,13 +202,6 @@ public final class Node implements AutoCloseable {
     ready = false;
     while (!closers.isEmpty()) {
       closers.pop().run();
-    }
-  }
-
-  private void forgetAnswers() {
-    FlightTable flights = table;
-    if (flights != null) {
-      flights.forgetAnswers();
     }
   }
 

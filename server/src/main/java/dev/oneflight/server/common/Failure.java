@@ -22,6 +22,8 @@ public record Failure(
     String providerBody,
     Duration retryAfter) {
 
+  public static final Failure SHUTTING_DOWN = of(Reason.LEADER_LOST, "the node is shutting down");
+
   /** gRPC trailers hold 8 KiB in all, and this travels in them as base64. */
   private static final int BODY_BYTES = 2048;
 

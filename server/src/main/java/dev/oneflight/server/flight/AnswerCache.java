@@ -1,157 +1,103 @@
 package dev.oneflight.server.flight;
 
-import static java.util.Objects.requireNonNull;
-
-import com.github.benmanes.caffeine.cache.Cache;
-import com.github.benmanes.caffeine.cache.Caffeine;
-import com.github.benmanes.caffeine.cache.Expiry;
-import com.github.benmanes.caffeine.cache.Policy.Eviction;
 import dev.oneflight.server.common.Clock;
+import dev.oneflight.server.flight.CacheMemory.Entry;
 import java.time.Duration;
-import java.util.Map;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Flights that have ended, within one byte budget. A lane's newest answer is kept under the lane,
  * and its newest failure beside it; any other flight is kept under its id, for resuming. So each
- * flight is stored once. Thread-safe, if calls of {@link #put} for one lane take turns.
+ * flight is stored once. What comes out may be a copy, with the same id. Thread-safe, if calls of
+ * {@link #put} for one lane take turns.
  */
-final class AnswerCache {
-  /** What a flight, its manifest and its headers weigh beside the log. */
-  private static final int FLIGHT_BYTES = 1536;
-
-  /** With a share of what a door keeps of it. */
-  private static final int CHUNK_BYTES = 160;
-
-  /** Room is made for this fraction of the budget at a time. */
-  private static final int SLACK = 256;
-
+public final class AnswerCache {
   private final Clock clock;
-  private final Cache<Object, Flight> flights;
-  private final Eviction<Object, Flight> eviction;
+  private final CacheMemory memory;
 
-  private record Failed(Lane lane) {}
+  /** An entry of an earlier era no longer stands for its lane. */
+  private final AtomicLong era = new AtomicLong();
 
-  AnswerCache(long budget, Clock clock) {
+  public AnswerCache(long budget, Packer packer, Clock clock, RandomGenerator random) {
     this.clock = clock;
-    this.flights =
-        Caffeine.newBuilder()
-            .executor(Runnable::run)
-            .ticker(clock::nanos)
-            .maximumWeight(budget)
-            .weigher((Object key, Flight flight) -> weight(flight.log()))
-            .expireAfter(Expiry.writing((Object key, Flight flight) -> timeLeft(flight)))
-            .build();
-    this.eviction = flights.policy().eviction().orElseThrow();
+    this.memory = new CacheMemory(budget, packer, clock, random);
   }
 
   void put(Flight flight) {
-    Ending ending = endingOf(flight);
+    Entry entry = new Entry(flight, era.get());
+    Ending ending = entry.ending();
     Lane lane = flight.id().lane();
-    Object key = ending.succeeded() ? lane : new Failed(lane);
+    Lane key = ending.succeeded() ? lane : failureKey(lane);
     boolean standsForLane = !ending.ttl().isZero() || ending.isUsable(ending.nanos());
-    makeRoom(weight(flight.log()));
-    Flight displaced = flights.asMap().put(standsForLane ? key : flight.id(), flight);
-    if (displaced != null && !displaced.id().equals(flight.id())) {
-      flights.put(displaced.id(), displaced);
-    }
+    memory.put(standsForLane ? key : idKey(flight.id()), entry, AnswerCache::idKey);
   }
 
   /** The lane's fresh answer if it is young enough, or else its fresh failure. */
   @Nullable Flight hit(Lane lane, Duration maxAge) {
-    Flight answer = flights.getIfPresent(lane);
+    Entry answer = standing(lane);
     if (answer != null) {
       long now = clock.nanos();
-      Ending ending = endingOf(answer);
+      Ending ending = answer.ending();
       if (ending.isFresh(now) && now - ending.nanos() < maxAge.toNanos()) {
-        return answer;
+        return answer.flight();
       }
     }
-    Flight failed = flights.getIfPresent(new Failed(lane));
-    return failed != null && endingOf(failed).isFresh(clock.nanos()) ? failed : null;
+    Entry failed = standing(failureKey(lane));
+    return failed != null && failed.ending().isFresh(clock.nanos()) ? failed.flight() : null;
   }
 
   @Nullable Flight stale(Lane lane) {
-    Flight answer = flights.getIfPresent(lane);
-    return answer != null && endingOf(answer).isUsable(clock.nanos()) ? answer : null;
+    Entry answer = standing(lane);
+    return answer != null && answer.ending().isUsable(clock.nanos()) ? answer.flight() : null;
   }
 
   @Nullable Flight find(FlightId id) {
-    for (Object key : keysOf(id)) {
-      Flight flight = flights.getIfPresent(key);
-      if (flight != null && flight.id().equals(id)) {
-        return flight;
+    for (Lane key : keysOf(id)) {
+      Entry entry = memory.get(key);
+      if (entry != null && entry.flight().id().equals(id)) {
+        return entry.flight();
       }
     }
     return null;
   }
 
-  void remove(Flight flight) {
-    for (Object key : keysOf(flight.id())) {
-      flights.asMap().remove(key, flight);
-    }
+  void remove(FlightId id) {
+    keysOf(id).forEach(key -> memory.remove(key, id));
   }
 
-  /** Ends all hits. The flights can still be resumed. */
-  void forgetLanes() {
-    flights
-        .asMap()
-        .forEach(
-            (key, flight) -> {
-              if (!(key instanceof FlightId) && flights.asMap().remove(key, flight)) {
-                flights.put(flight.id(), flight);
-              }
-            });
+  /** Ends all hits, for when the node cannot hear of invalidations. Resumes go on. */
+  public void forgetLanes() {
+    era.incrementAndGet();
   }
 
-  /** Frees what has expired, which an idle cache would not, and takes up a changed budget. */
+  /** Frees what has expired, and takes up a changed budget. */
   void tidy(long budget) {
-    eviction.setMaximum(budget);
-    flights.cleanUp();
+    memory.tidy(budget);
   }
 
   long bytes() {
-    return eviction.weightedSize().orElseThrow();
+    return memory.bytes();
   }
 
-  /**
-   * Evicts what would expire soonest, a little more than is needed. Left to itself, a full Caffeine
-   * turns a new entry away unless it is more popular than an old one, and a retry is of the newest.
-   */
-  private void makeRoom(int needed) {
-    long budget = eviction.getMaximum();
-    long excess = bytes() + needed - budget;
-    if (excess > 0 && needed <= budget) {
-      long[] wanted = {excess + budget / SLACK};
-      flights.invalidateAll(
-          flights
-              .policy()
-              .expireVariably()
-              .orElseThrow()
-              .oldest(
-                  entries ->
-                      entries
-                          .takeWhile(entry -> (wanted[0] -= entry.weight()) + entry.weight() > 0)
-                          .map(Map.Entry::getKey)
-                          .toList()));
-    }
+  private @Nullable Entry standing(Lane key) {
+    Entry entry = memory.get(key);
+    return entry != null && entry.era() == era.get() ? entry : null;
   }
 
-  private Duration timeLeft(Flight flight) {
-    Ending ending = endingOf(flight);
-    return ending.retention().minusNanos(clock.nanos() - ending.nanos());
+  /** The id's own key is last, because that is where a displaced flight moves to. */
+  private static List<Lane> keysOf(FlightId id) {
+    return List.of(id.lane(), failureKey(id.lane()), idKey(id));
   }
 
-  private static Object[] keysOf(FlightId id) {
-    return new Object[] {id.lane(), id, new Failed(id.lane())};
+  // A lane is a hash and an id is random, so the three kinds of key never meet.
+  private static Lane failureKey(Lane lane) {
+    return new Lane(~lane.high(), lane.low());
   }
 
-  private static int weight(Log log) {
-    long bytes = FLIGHT_BYTES + (long) log.size() + (long) log.count() * CHUNK_BYTES;
-    return (int) Math.min(bytes, Integer.MAX_VALUE);
-  }
-
-  private static Ending endingOf(Flight flight) {
-    return requireNonNull(flight.ending());
+  private static Lane idKey(FlightId id) {
+    return new Lane(id.high(), id.low());
   }
 }

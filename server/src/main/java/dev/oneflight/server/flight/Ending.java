@@ -20,6 +20,11 @@ public record Ending(Outcome outcome, long nanos, Duration took, Duration ttl, D
     return new Ending(outcome, nanos, Duration.ZERO, Duration.ZERO, Duration.ZERO);
   }
 
+  /** The same ending, at another time. */
+  public Ending at(long otherNanos) {
+    return new Ending(outcome, otherNanos, took, ttl, stale);
+  }
+
   public boolean succeeded() {
     return outcome.failure() == null;
   }

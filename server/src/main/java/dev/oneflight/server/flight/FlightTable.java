@@ -3,7 +3,6 @@ package dev.oneflight.server.flight;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.common.util.concurrent.Striped;
-import dev.oneflight.server.common.Clock;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -34,9 +33,9 @@ public final class FlightTable {
   private final Map<Lane, CompletableFuture<Flight>> open = new ConcurrentHashMap<>();
   private final Map<FlightId, Flight> running = new ConcurrentHashMap<>();
 
-  public FlightTable(Coordinator coordinator, long cacheBytes, Clock clock) {
+  public FlightTable(Coordinator coordinator, AnswerCache cache) {
     this.coordinator = coordinator;
-    this.cache = new AnswerCache(cacheBytes, clock);
+    this.cache = cache;
   }
 
   /** A fresh answer or failure on this node, not held. */
@@ -104,12 +103,7 @@ public final class FlightTable {
   /** Drops a flight that has ended and must not be served. */
   public void evict(Flight flight) {
     close(flight);
-    cache.remove(flight);
-  }
-
-  /** Ends all hits on this node, for when it can no longer hear of invalidations. */
-  public void forgetAnswers() {
-    cache.forgetLanes();
+    cache.remove(flight.id());
   }
 
   public void tidy(long cacheBytes) {

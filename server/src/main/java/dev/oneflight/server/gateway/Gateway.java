@@ -22,7 +22,6 @@ import java.util.concurrent.atomic.LongAdder;
 
 /** Everything between a door and a flight. Thread-safe. */
 public final class Gateway implements Gauges {
-  static final Failure SHUTTING_DOWN = Failure.of(Reason.LEADER_LOST, "the node is shutting down");
 
   private static final int TENANT_MARKS = Marks.LIMIT / 20;
 
@@ -117,7 +116,7 @@ public final class Gateway implements Gauges {
   public void close() {
     closing = true;
     for (Flight flight : parts.table().running()) {
-      flight.fail(SHUTTING_DOWN);
+      flight.fail(Failure.SHUTTING_DOWN);
     }
   }
 

@@ -69,7 +69,7 @@ final class Lead implements Source {
 
   private void attempt(Cause cause) {
     if (gateway.isClosing()) {
-      flight.fail(Gateway.SHUTTING_DOWN);
+      flight.fail(Failure.SHUTTING_DOWN);
     }
     if (request == null || flight.ending() != null) {
       return;

@@ -8,7 +8,6 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import com.google.common.io.ByteArrayDataOutput;
 import dev.oneflight.server.api.Api;
 import dev.oneflight.server.api.Outcome;
 import dev.oneflight.server.api.Usage;
@@ -26,18 +25,23 @@ import dev.oneflight.server.flight.Head;
 import dev.oneflight.server.flight.Lane;
 import dev.oneflight.server.flight.Log;
 import dev.oneflight.server.flight.Manifest;
+import dev.oneflight.server.flight.Packer;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufUtil;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The stored form of a flight and of its parts. Every value starts with {@link #VERSION}, and every
  * decoder throws {@link UnreadableException} for a value that it cannot read. Thread-safe.
  */
-public final class AnswerCodec {
+public final class AnswerCodec implements Packer {
   /** Raise it with any change to the bytes. */
   public static final int VERSION = 1;
 
@@ -59,10 +63,24 @@ public final class AnswerCodec {
 
   /** Encodes a flight that has ended, in success or failure. */
   public byte[] encode(Flight flight) {
+    return ByteBufUtil.getBytes(write(flight));
+  }
+
+  @Override
+  public ByteBuffer pack(Flight flight) {
+    return write(flight).nioBuffer();
+  }
+
+  @Override
+  public Flight unpack(byte[] packed, long endedNanos) {
+    return Fields.read(packed, in -> flight(in, ending -> ending.at(endedNanos)));
+  }
+
+  private ByteBuf write(Flight flight) {
     Ending ending = requireNonNull(flight.ending(), "the flight is still running");
     Head head = flight.head();
     return Fields.write(
-        flight.log().size() + 4 * PART_BYTES,
+        flight.log().size() + 2 * PART_BYTES,
         out -> {
           put(out, flight.manifest());
           put(out, ending);
@@ -75,21 +93,21 @@ public final class AnswerCodec {
   }
 
   public byte[] encode(Manifest manifest) {
-    return Fields.write(PART_BYTES, out -> put(out, manifest));
+    return part(out -> put(out, manifest));
   }
 
   public byte[] encode(Head head) {
-    return Fields.write(PART_BYTES, out -> put(out, head));
+    return part(out -> put(out, head));
   }
 
   /** Encodes an ending, with the wall time at which it came. */
   public byte[] encode(Ending ending) {
-    return Fields.write(PART_BYTES, out -> put(out, ending));
+    return part(out -> put(out, ending));
   }
 
   /** A new flight that has ended. Its log has the same bytes, in fewer chunks. */
   public Flight decodeFlight(byte[] value) {
-    return Fields.read(value, this::flight);
+    return Fields.read(value, in -> flight(in, UnaryOperator.identity()));
   }
 
   public Manifest decodeManifest(byte[] value) {
@@ -105,7 +123,11 @@ public final class AnswerCodec {
     return Fields.read(value, this::ending);
   }
 
-  private static void put(ByteArrayDataOutput out, Log log, int terminalOffset) {
+  private static byte[] part(Consumer<ByteBuf> fields) {
+    return ByteBufUtil.getBytes(Fields.write(PART_BYTES, fields));
+  }
+
+  private static void put(ByteBuf out, Log log, int terminalOffset) {
     out.writeInt(terminalOffset);
     out.writeInt(log.size());
     for (int from = 0, to = 1; from < log.count(); to++) {
@@ -115,15 +137,15 @@ public final class AnswerCodec {
           || log.chunk(to).end() - start > RUN_BYTES) {
         out.writeInt(log.chunk(to - 1).end() - start);
         for (; from < to; from++) {
-          out.write(log.chunk(from).bytes());
+          out.writeBytes(log.chunk(from).bytes());
         }
       }
     }
   }
 
-  private Flight flight(ByteBuffer in) {
+  private Flight flight(ByteBuffer in, UnaryOperator<Ending> dated) {
     Flight flight = new Flight(manifest(in), budget, clock);
-    Ending ending = ending(in);
+    Ending ending = dated.apply(ending(in));
     if (flag(in)) {
       flight.head(head(in));
     }
@@ -143,14 +165,14 @@ public final class AnswerCodec {
     return flight;
   }
 
-  private static void put(ByteArrayDataOutput out, Manifest manifest) {
+  private static void put(ByteBuf out, Manifest manifest) {
     out.writeLong(manifest.id().lane().high());
     out.writeLong(manifest.id().lane().low());
     out.writeLong(manifest.id().high());
     out.writeLong(manifest.id().low());
     putText(out, manifest.partition().tenant());
     putText(out, manifest.partition().scope());
-    out.write(manifest.fingerprint().bytes());
+    out.writeBytes(manifest.fingerprint().bytes());
     putText(out, manifest.api().name());
     putText(out, manifest.policy());
     putText(out, manifest.upstream());
@@ -158,7 +180,7 @@ public final class AnswerCodec {
     Digest leaderKey = manifest.leaderKey();
     out.writeBoolean(leaderKey != null);
     if (leaderKey != null) {
-      out.write(leaderKey.bytes());
+      out.writeBytes(leaderKey.bytes());
     }
     out.writeLong(manifest.startedEpochMillis());
   }
@@ -188,7 +210,7 @@ public final class AnswerCodec {
     return Digest.fromBytes(bytes(in, Digest.BYTES));
   }
 
-  private static void put(ByteArrayDataOutput out, Head head) {
+  private static void put(ByteBuf out, Head head) {
     out.writeInt(head.status());
     out.writeInt(head.headers().size());
     for (Header header : head.headers()) {
@@ -207,7 +229,7 @@ public final class AnswerCodec {
     return new Head(status, List.copyOf(headers), flag(in));
   }
 
-  private void put(ByteArrayDataOutput out, Ending ending) {
+  private void put(ByteBuf out, Ending ending) {
     Outcome outcome = ending.outcome();
     Failure failure = outcome.failure();
     out.writeBoolean(failure != null);
@@ -239,7 +261,7 @@ public final class AnswerCodec {
     return new Ending(outcome, clock.nanos() - age, duration(in), duration(in), duration(in));
   }
 
-  private static void put(ByteArrayDataOutput out, Failure failure) {
+  private static void put(ByteBuf out, Failure failure) {
     putText(out, failure.reason().name());
     putText(out, failure.message());
     out.writeBoolean(failure.retryable());

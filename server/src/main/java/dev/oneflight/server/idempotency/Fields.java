@@ -2,8 +2,8 @@ package dev.oneflight.server.idempotency;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.google.common.io.ByteArrayDataOutput;
-import com.google.common.io.ByteStreams;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.util.function.Consumer;
@@ -13,11 +13,11 @@ import java.util.function.Function;
 final class Fields {
   private Fields() {}
 
-  static byte[] write(int sizeHint, Consumer<ByteArrayDataOutput> fields) {
-    ByteArrayDataOutput out = ByteStreams.newDataOutput(sizeHint);
+  static ByteBuf write(int sizeHint, Consumer<ByteBuf> fields) {
+    ByteBuf out = Unpooled.buffer(sizeHint);
     out.writeByte(AnswerCodec.VERSION);
     fields.accept(out);
-    return out.toByteArray();
+    return out;
   }
 
   static <T> T read(byte[] value, Function<ByteBuffer, T> fields) {
@@ -34,10 +34,10 @@ final class Fields {
     }
   }
 
-  static void putText(ByteArrayDataOutput out, String text) {
+  static void putText(ByteBuf out, String text) {
     byte[] bytes = text.getBytes(UTF_8);
     out.writeInt(bytes.length);
-    out.write(bytes);
+    out.writeBytes(bytes);
   }
 
   static String text(ByteBuffer in) {

@@ -16,7 +16,8 @@ import java.util.concurrent.atomic.AtomicReferenceArray;
  * Works out what a request is. Thread-safe.
  *
  * <p>A repeat of the same bytes costs one SHA-256 and no parsing: a table of fixed size remembers
- * the last request that fell on each slot, with everything that its identity was made from.
+ * the last request that fell on each slot twice running, with everything that its identity was made
+ * from. One that is seen once leaves nothing there for the collector to copy.
  */
 public final class Identifier {
   /** Raise it when equal fingerprints might no longer mean equal requests across versions. */
@@ -44,6 +45,10 @@ public final class Identifier {
       Identity identity) {}
 
   private final AtomicReferenceArray<Seen> seen = new AtomicReferenceArray<>(SLOTS);
+
+  /** Some bits of the last body that missed each slot. A race costs only a parse. */
+  private final long[] missed = new long[SLOTS];
+
   private final Map<RulesKey, Rules> rules = new ConcurrentHashMap<>();
 
   /** Throws a Refusal for a body that is not valid, or a model that no upstream serves. */
@@ -84,7 +89,9 @@ public final class Identifier {
     for (Header header : headers) {
       chars += header.name().length() + header.value().length();
     }
-    if (chars <= SLOT_CHARS) {
+    boolean again = missed[slot] == body.b();
+    missed[slot] = body.b();
+    if (again && chars <= SLOT_CHARS) {
       seen.setRelease(
           slot,
           new Seen(

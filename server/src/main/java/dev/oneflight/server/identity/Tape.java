@@ -77,6 +77,14 @@ final class Tape extends Writer {
     }
   }
 
+  /** Writer's own would allocate a buffer of 2 KiB for each tape. */
+  @Override
+  public void write(String text, int from, int count) {
+    char[] chars = new char[count];
+    text.getChars(from, from + count, chars, 0);
+    write(chars, 0, count);
+  }
+
   void endText() {
     if (textIsLong) {
       hashFrom(textStart);

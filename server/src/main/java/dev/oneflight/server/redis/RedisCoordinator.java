@@ -2,7 +2,7 @@ package dev.oneflight.server.redis;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import com.google.common.collect.MapMaker;
+import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.oneflight.server.api.Apis;
 import dev.oneflight.server.common.Clock;
 import dev.oneflight.server.common.Failure;
@@ -43,6 +43,9 @@ public final class RedisCoordinator implements Coordinator, AutoCloseable {
   private static final Duration CLOSE_PATIENCE = Duration.ofSeconds(3);
   private static final int MOST_CLAIMS = 3;
 
+  /** Far longer than a key can take to settle on a flight that has left the cache. */
+  private static final Duration REPLACED_MEMORY = Duration.ofMinutes(10);
+
   private final Redis redis;
   private final Coordinator solo;
   private final Loop loop = new Loop();
@@ -55,8 +58,7 @@ public final class RedisCoordinator implements Coordinator, AutoCloseable {
   private final Map<FlightId, Lead> leads = new HashMap<>();
   private final Map<FlightId, Mirror> mirrors = new HashMap<>();
   private final Map<Lane, CompletableFuture<Void>> offering = new HashMap<>();
-  private final Set<Flight> replaced =
-      Collections.newSetFromMap(new MapMaker().weakKeys().makeMap());
+  private final Set<FlightId> replaced;
   private boolean closed;
 
   /**
@@ -69,6 +71,14 @@ public final class RedisCoordinator implements Coordinator, AutoCloseable {
       Redis redis, Coordinator solo, Marks marks, Budget budget, Clock clock, Runnable onOutage) {
     this.redis = redis;
     this.solo = solo;
+    this.replaced =
+        Collections.newSetFromMap(
+            Caffeine.newBuilder()
+                .ticker(clock::nanos)
+                .executor(Runnable::run)
+                .expireAfterWrite(REPLACED_MEMORY)
+                .<FlightId, Boolean>build()
+                .asMap());
     AnswerCodec codec = new AnswerCodec(Apis::byName, budget, clock);
     lanes = new Lanes(redis, codec, clock);
     parts = new Mirror.Parts(lanes, loop, codec, budget, clock);
@@ -156,7 +166,7 @@ public final class RedisCoordinator implements Coordinator, AutoCloseable {
     return loop.submit(
         () -> {
           Lead lead = leads.get(flight.id());
-          return lead != null ? lead.confirmed : completedFuture(!replaced.contains(flight));
+          return lead != null ? lead.confirmed : completedFuture(!replaced.contains(flight.id()));
         });
   }
 
@@ -225,7 +235,7 @@ public final class RedisCoordinator implements Coordinator, AutoCloseable {
     lead.done.thenAccept(
         stands -> {
           leads.remove(flight.id(), lead);
-          if (!stands && replaced.add(flight)) {
+          if (!stands && replaced.add(flight.id())) {
             leasesLost.incrementAndGet();
           }
         });
@@ -309,14 +319,14 @@ public final class RedisCoordinator implements Coordinator, AutoCloseable {
 
   private CompletableFuture<Void> releaseAll() {
     closed = true;
-    Failure stopping = Failure.of(Reason.LEADER_LOST, "the node is shutting down");
+
     for (Mirror mirror : mirrors.values()) {
-      if (mirror.flight.fail(stopping)) {
+      if (mirror.flight.fail(Failure.SHUTTING_DOWN)) {
         mirror.cancel();
       }
     }
     List<Lead> left = List.copyOf(leads.values());
-    left.forEach(lead -> lead.flight.fail(stopping));
+    left.forEach(lead -> lead.flight.fail(Failure.SHUTTING_DOWN));
     return CompletableFuture.allOf(
         left.stream().map(lead -> lead.confirmed).toArray(CompletableFuture[]::new));
   }

@@ -122,7 +122,9 @@ class IdentifierTest {
 
   @Test
   void aRepeatIsRememberedUntilTheConfigChanges() {
+    Identity once = identifier.identify(HI, RED, DEFAULT, CONFIG);
     Identity first = identifier.identify(HI, RED, DEFAULT, CONFIG);
+    assertThat(first).isEqualTo(once).isNotSameAs(once);
     Request traced = request(CHAT, BODY, header("traceparent"), header("x-unknown"));
     assertThat(identifier.identify(traced, RED, DEFAULT, CONFIG)).isSameAs(first);
 

@@ -1,0 +1,209 @@
+package dev.oneflight.server.flight;
+
+import static dev.oneflight.server.flight.FlightTable.ANY_AGE;
+import static java.time.Duration.ZERO;
+import static java.time.Duration.ofHours;
+import static java.time.Duration.ofSeconds;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.oneflight.server.api.Apis;
+import dev.oneflight.server.api.Outcome;
+import dev.oneflight.server.common.Clock;
+import dev.oneflight.server.common.Digest;
+import dev.oneflight.server.common.Failure;
+import dev.oneflight.server.common.Partition;
+import dev.oneflight.server.common.Reason;
+import dev.oneflight.server.idempotency.AnswerCodec;
+import java.lang.management.BufferPoolMXBean;
+import java.lang.management.ManagementFactory;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class AnswerCacheTest implements Clock {
+  private static final Outcome ANSWER = new Outcome(null, true, "m", null);
+  private static final Outcome FAILURE = Outcome.failed(Failure.of(Reason.PROVIDER_TIMEOUT, "no"));
+  private static final long MIB = 1 << 20;
+
+  // Near the end of its range, as a monotonic clock may be.
+  private final AtomicLong now = new AtomicLong(Long.MAX_VALUE - ofSeconds(100).toNanos());
+  private final Budget budget = new Budget(() -> Long.MAX_VALUE);
+  private final Random random = new Random(1);
+
+  @Override
+  public long nanos() {
+    return now.get();
+  }
+
+  /** It stands still, so any age that is taken from wall time shows as wrong. */
+  @Override
+  public long epochMillis() {
+    return 1_000_000_000;
+  }
+
+  @Override
+  public Timer schedule(ScheduledExecutorService loop, long delayNanos, Runnable task) {
+    return Timer.NONE;
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2, 3, 4})
+  void withRoomForAllItActsAsAPlainMap(int seed) {
+    random.setSeed(seed);
+    // Few buckets, so that chains are long.
+    AnswerCache cache = new AnswerCache(2 * MIB, codec(), this, random);
+    Map<Lane, Flight> answers = new HashMap<>();
+    Map<Lane, Flight> failures = new HashMap<>();
+    List<Flight> all = new ArrayList<>();
+    List<FlightId> removed = new ArrayList<>();
+    cache.put(ended(lane(-1), ANSWER, 1, ofHours(9), ZERO));
+    for (int step = 0; step < 12_000; step++) {
+      cache.tidy(1024 * MIB);
+      now.addAndGet(random.nextInt(40_000_000));
+      Lane lane = lane(random.nextInt(1500));
+      int choice = random.nextInt(4000);
+      if (choice < 2000) {
+        boolean fails = choice < 300;
+        Duration ttl = ofSeconds(List.of(0, 5, 30, 100, 9000).get(random.nextInt(5)));
+        int size = choice % 500 == 0 ? 1_100_000 : choice % 20 == 0 ? 90_000 : 3000;
+        Flight flight = ended(lane, fails ? FAILURE : ANSWER, random.nextInt(size), ttl, ttl);
+        cache.put(flight);
+        all.add(flight);
+        if (!ttl.isZero()) {
+          (fails ? failures : answers).put(lane, flight);
+        }
+      } else if (choice < 3000) {
+        Flight answer = standing(answers.get(lane), ending -> ending.isFresh(nanos()));
+        Flight failure = standing(failures.get(lane), ending -> ending.isFresh(nanos()));
+        assertSame(cache.hit(lane, ANY_AGE), answer != null ? answer : failure);
+        assertSame(cache.stale(lane), standing(answers.get(lane), e -> e.isUsable(nanos())));
+      } else if (choice == 3000) {
+        cache.forgetLanes();
+        answers.clear();
+        failures.clear();
+      } else if (!all.isEmpty()) {
+        Flight old = all.get(random.nextInt(all.size()));
+        if (choice < 3100) {
+          cache.remove(old.id());
+          removed.add(old.id());
+          answers.values().remove(old);
+          failures.values().remove(old);
+        }
+        Flight kept = standing(old, e -> nanos() - e.nanos() < e.retention().toNanos());
+        assertSame(cache.find(old.id()), removed.contains(old.id()) ? null : kept);
+      }
+    }
+
+    now.addAndGet(ofHours(10).toNanos());
+    cache.tidy(1024 * MIB);
+    assertThat(cache.bytes()).isZero();
+    assertThat(budget.used()).isZero();
+  }
+
+  @Test
+  void aFloodOfBriefAnswersKeepsTheNewestAndTheLastingInTheSameMemory() {
+    AnswerCache cache = new AnswerCache(MIB, codec(), this, random);
+    Flight packed = ended(lane(-1), ANSWER, 1000, ofHours(1), ZERO);
+    Flight unpacked = ended(lane(-2), ANSWER, 1000, ofHours(1), ZERO);
+    cache.put(packed);
+    cache.put(unpacked);
+    assertSame(cache.hit(lane(-2), ANY_AGE), unpacked);
+    long before = directBytes();
+
+    for (int i = 0; i < 10_000; i++) {
+      now.addAndGet(1_000_000);
+      cache.put(ended(lane(i), ANSWER, 2000, ofSeconds(30), ZERO));
+      assertThat(cache.bytes()).isLessThanOrEqualTo(MIB);
+    }
+
+    assertThat(directBytes() - before).isLessThan(MIB + MIB / 4);
+    assertSame(cache.hit(lane(-1), ANY_AGE), packed);
+    assertSame(cache.hit(lane(-2), ANY_AGE), unpacked);
+    assertThat(cache.hit(lane(0), ANY_AGE)).isNull();
+    assertThat(IntStream.range(9900, 10_000)).allMatch(i -> cache.hit(lane(i), ANY_AGE) != null);
+  }
+
+  @Test
+  void aSmallerBudgetIsTakenUp() {
+    AnswerCache cache = new AnswerCache(8 * MIB, codec(), this, random);
+    for (int i = 0; i < 1000; i++) {
+      cache.put(ended(lane(i), ANSWER, 2000, ofSeconds(30), ZERO));
+      assertThat(cache.hit(lane(i / 2), ANY_AGE)).isNotNull();
+    }
+
+    cache.tidy(MIB);
+
+    assertThat(cache.bytes()).isBetween(MIB / 2, MIB);
+  }
+
+  @Test
+  void aFlightIsFoundWhileOtherThreadsUnpackAndDisplaceIt() {
+    AnswerCache cache = new AnswerCache(64 * MIB, codec(), this, random);
+    for (int i = 0; i < 2000; i++) {
+      Flight first = ended(lane(i), ANSWER, 100, ofSeconds(30), ZERO);
+      Flight second = ended(lane(i), ANSWER, 100, ofSeconds(30), ZERO);
+      cache.put(first);
+
+      var found = CompletableFuture.supplyAsync(() -> cache.find(first.id()));
+      cache.put(second);
+
+      assertSame(found.join(), first);
+      assertSame(cache.hit(lane(i), ANY_AGE), second);
+    }
+  }
+
+  private AnswerCodec codec() {
+    return new AnswerCodec(Apis::byName, budget, this);
+  }
+
+  private Flight ended(Lane lane, Outcome outcome, int size, Duration ttl, Duration stale) {
+    FlightId id = FlightId.random(lane, random);
+    Partition partition = new Partition("red", "");
+    Digest fingerprint = Digest.of(lane.hex());
+    Flight flight =
+        new Flight(
+            new Manifest(id, partition, fingerprint, Apis.CHAT, "p", "u", "m", null, 0),
+            budget,
+            this);
+    byte[] body = new byte[size];
+    random.nextBytes(body);
+    flight.append(body);
+    flight.end(new Ending(outcome, nanos(), ZERO, ttl, stale));
+    return flight;
+  }
+
+  private static Flight standing(Flight flight, Predicate<Ending> test) {
+    return flight != null && test.test(flight.ending()) ? flight : null;
+  }
+
+  private static void assertSame(Flight actual, Flight expected) {
+    assertThat(actual == null ? null : actual.manifest())
+        .isEqualTo(expected == null ? null : expected.manifest());
+    if (expected != null) {
+      assertThat(actual.ending()).isEqualTo(expected.ending());
+      assertThat(actual.log().bytes(0, actual.log().count()))
+          .isEqualTo(expected.log().bytes(0, expected.log().count()));
+    }
+  }
+
+  private static Lane lane(int number) {
+    return Lane.of(Digest.of("lane " + number));
+  }
+
+  private static long directBytes() {
+    return ManagementFactory.getPlatformMXBeans(BufferPoolMXBean.class).stream()
+        .mapToLong(BufferPoolMXBean::getMemoryUsed)
+        .sum();
+  }
+}
