@@ -107,24 +107,19 @@ final class CacheMemory {
   }
 
   /** Frees what has expired, which an idle cache would not, and takes up a changed budget. */
-  void tidy(long newBudget) {
-    eviction.setMaximum(newBudget);
+  synchronized void tidy(long newBudget) {
+    budget = newBudget;
+    eviction.setMaximum(budget);
     unpacked.cleanUp();
-    while (dropExpired()) {
-      // One record at a time, so that no event loop waits long for the lock.
+    long now = clock.nanos();
+    while (rings.soonest(now) <= 0) {
+      rings.dropSoonest();
     }
-    synchronized (this) {
-      budget = newBudget;
-      makeRoom(0);
-    }
+    makeRoom(0);
   }
 
   synchronized long bytes() {
     return eviction.weightedSize().orElseThrow() + rings.bytes();
-  }
-
-  private synchronized boolean dropExpired() {
-    return rings.soonest(clock.nanos()) <= 0 && rings.dropSoonest() > 0;
   }
 
   private synchronized @Nullable Entry unpack(Lane key) {

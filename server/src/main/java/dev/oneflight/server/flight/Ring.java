@@ -7,8 +7,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * Packed flights in the order that they came, with no object for any of them. Not thread-safe.
  *
- * <p>Each record links to the one before it in its hash bucket. Addresses only grow, so dropping
- * the oldest record is moving {@code start}: a link that points below it leads nowhere.
+ * <p>Each record links to the one before it in its hash bucket. Dropping a page needs no unlinking:
+ * a link that points below the first page leads nowhere.
  */
 final class Ring {
   // The fields of a record's header, by offset.
@@ -26,15 +26,11 @@ final class Ring {
   private final long salt;
   private final ByteBuffer header = ByteBuffer.allocate(HEADER);
 
-  // Above 0, which is what an unused bucket holds.
-  private long start = Long.BYTES;
-  private long end = start;
-
   /** A flight's bytes, and what the cache knows beside them. Times are {@code Clock.nanos}. */
   record Packed(ByteBuffer bytes, long ended, long expires, long era) {
     /** The room that it takes in a ring. */
     long size() {
-      return sizeOf(bytes.remaining());
+      return HEADER + Pages.sizeOf(bytes.remaining());
     }
   }
 
@@ -60,15 +56,14 @@ final class Ring {
         .putLong(ENDED, packed.ended)
         .putLong(ERA, packed.era)
         .putLong(LENGTH, packed.bytes.remaining());
-    pages.write(end, header);
-    pages.write(end + HEADER, packed.bytes);
-    buckets[bucket] = end;
-    end += packed.size();
+    buckets[bucket] = pages.append(header, packed.expires);
+    pages.append(packed.bytes, packed.expires);
   }
 
-  /** Removes a key's record. Its room stays in use until the records before it have gone. */
+  /** Removes a key's record. Its room stays in use until its page is dropped. */
   @Nullable Packed take(Lane key) {
     int bucket = bucketOf(key);
+    long start = pages.start();
     long newer = 0;
     for (long at = buckets[bucket]; at >= start; newer = at, at = pages.getLong(at + LINK)) {
       if (pages.getLong(at + KEY_HIGH) == key.high() && pages.getLong(at + KEY_LOW) == key.low()) {
@@ -88,32 +83,13 @@ final class Ring {
     return null;
   }
 
-  long bytes() {
-    return end - start;
+  Pages pages() {
+    return pages;
   }
 
-  /** When the oldest record expires. There must be one. */
-  long oldestExpires() {
-    return pages.getLong(start + EXPIRES);
-  }
-
-  void dropOldest() {
-    start += sizeOf(pages.getLong(start + LENGTH));
-    pages.releaseBelow(start);
-  }
-
-  /** Gives its pages back. It cannot be used after this. */
-  void close() {
-    pages.releaseAll();
-  }
-
+  /** By half of the key, so that a lane's answer and its failure are found in one walk. */
   private int bucketOf(Lane key) {
-    long mixed = ((key.high() ^ key.low()) * salt) >>> Integer.SIZE;
+    long mixed = (key.low() * salt) >>> Integer.SIZE;
     return (int) ((mixed * buckets.length) >>> Integer.SIZE);
-  }
-
-  /** Rounded up, so that no field of the next header lies across two pages. */
-  private static long sizeOf(long length) {
-    return (HEADER + length + Long.BYTES - 1) & -Long.BYTES;
   }
 }

@@ -11,12 +11,12 @@ import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Packed flights, in one ring for each doubling of lifetime. So a ring's oldest record is about its
+ * Packed flights, in one ring for each doubling of lifetime. So a ring's first page is about its
  * first to expire, and brief flights never push out lasting ones. Not thread-safe.
  */
 final class Rings {
-  /** About the size of a small answer. */
-  private static final int BYTES_PER_BUCKET = 2048;
+  /** Less than a small answer, so that most walks are of one record or none. */
+  private static final int BYTES_PER_BUCKET = 1024;
 
   private static final int FEWEST_BUCKETS = 1 << 10;
   private static final int MOST_BUCKETS = 1 << 22;
@@ -53,24 +53,24 @@ final class Rings {
     return bytes;
   }
 
-  /** How long the record that {@link #dropSoonest} would drop has left; for ever if none. */
+  /** How long the page that {@link #dropSoonest} would drop has left; for ever if none. */
   long soonest(long now) {
     Ring ring = soonestRing();
-    return ring == null ? Long.MAX_VALUE : ring.oldestExpires() - now;
+    return ring == null ? Long.MAX_VALUE : ring.pages().firstExpires() - now;
   }
 
-  /** Drops one record, and returns the bytes that this freed: 0 if there was none. */
+  /** Drops one page, and returns the bytes that this freed: 0 if there was none. */
   long dropSoonest() {
     Ring ring = soonestRing();
     if (ring == null) {
       return 0;
     }
-    long before = ring.bytes();
-    ring.dropOldest();
-    long freed = before - ring.bytes();
+    Pages pages = ring.pages();
+    long before = pages.size();
+    pages.dropFirst();
+    long freed = before - pages.size();
     bytes -= freed;
-    if (ring.bytes() == 0) {
-      ring.close();
+    if (pages.size() == 0) {
       byLifetime.values().remove(ring);
     }
     return freed;
@@ -79,7 +79,7 @@ final class Rings {
   private @Nullable Ring soonestRing() {
     Ring soonest = null;
     for (Ring ring : byLifetime.values()) {
-      if (soonest == null || ring.oldestExpires() - soonest.oldestExpires() < 0) {
+      if (soonest == null || ring.pages().firstExpires() - soonest.pages().firstExpires() < 0) {
         soonest = ring;
       }
     }

@@ -13,6 +13,7 @@ import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import io.netty.handler.codec.http.HttpUtil;
 import io.netty.handler.codec.http.HttpVersion;
+import io.netty.util.AsciiString;
 import java.util.Iterator;
 import java.util.Map;
 import java.util.function.Consumer;
@@ -27,6 +28,8 @@ final class Response {
   private static final int CHUNK_FRAMING_BYTES = 12;
   private static final int CRLF = '\r' << 8 | '\n';
   private static final int COLON_SPACE = ':' << 8 | ' ';
+
+  private static final AsciiString OK = AsciiString.of(statusLine(200));
 
   private final HttpConnection connection;
   private final Channel channel;
@@ -78,7 +81,7 @@ final class Response {
     bodiless |= status == 204 || status == 304;
     chunked = length < 0 && !oldProtocol && !bodiless;
     ByteBuf out = room(HEAD_BYTES + (int) Math.max(0, Math.min(length, Reader.WRITE_BYTES)));
-    out.writeCharSequence("HTTP/1.1 " + HttpResponseStatus.valueOf(status), ISO_8859_1);
+    out.writeCharSequence(status == 200 ? OK : statusLine(status), ISO_8859_1);
     Iterator<Map.Entry<CharSequence, CharSequence>> all = headers.iteratorCharSequence();
     while (all.hasNext()) {
       Map.Entry<CharSequence, CharSequence> header = all.next();
@@ -138,6 +141,10 @@ final class Response {
   void abort() {
     flush();
     channel.close();
+  }
+
+  private static String statusLine(int status) {
+    return "HTTP/1.1 " + HttpResponseStatus.valueOf(status);
   }
 
   /** Ends the line before it, so the last header is followed by two line ends. */
