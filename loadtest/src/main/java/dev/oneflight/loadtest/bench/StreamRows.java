@@ -21,6 +21,12 @@ final class StreamRows {
 
   private static final String EVENTS = "events per CPU-second";
 
+  private static final int UNIQUE_STREAMS = 128;
+  private static final Duration UNIQUE_GAP = Duration.ofMillis(10);
+
+  /** The part of its core that a server may use and still be said to keep up. */
+  private static final double MOST_BUSY = 0.9;
+
   private StreamRows() {}
 
   static List<Row> rows() {
@@ -66,20 +72,32 @@ final class StreamRows {
   }
 
   private static Map<String, Double> uniqueStreams(Bench bench) throws Exception {
-    int count = 128;
-    int events = 500;
+    Server node = bench.nodes().solo();
+    // At the measured pace a JVM would take minutes to warm.
+    bench.warm(
+        new Contender(
+            node, () -> node.perCpuSecond(() -> play(bench, node, Duration.ofMillis(1)))));
     Function<Server, Contender.Turn> turn =
         server ->
-            () ->
-                server.perCpuSecond(
-                    () -> {
-                      try (Streams streams = new Streams(bench, events)) {
-                        streams.http(List.of(server), count, count);
-                        return (long) events * streams.play(count, Duration.ofMillis(3));
-                      }
-                    });
+            () -> {
+              double figure = server.perCpuSecond(() -> play(bench, server, UNIQUE_GAP));
+              // A server that is behind joins events, and its figure is then only the offered rate.
+              double offered =
+                  UNIQUE_STREAMS * (double) Duration.ofSeconds(1).dividedBy(UNIQUE_GAP);
+              checkState(figure * MOST_BUSY > offered, "%s could not keep the pace", server.name());
+              return figure;
+            };
     // A stream takes two of Varnish's threads: one fetches and one delivers.
-    return bench.compare(pair(bench.nodes().solo(), bench.peers().varnish(2 * count), turn));
+    return bench.compare(pair(node, bench.peers().varnish(2 * UNIQUE_STREAMS), turn));
+  }
+
+  /** Plays different streams at once, and returns how many events their readers got. */
+  private static long play(Bench bench, Server server, Duration gap) throws InterruptedException {
+    int events = 500;
+    try (Streams streams = new Streams(bench, events)) {
+      streams.http(List.of(server), UNIQUE_STREAMS, UNIQUE_STREAMS);
+      return (long) events * streams.play(UNIQUE_STREAMS, gap);
+    }
   }
 
   private static Map<String, Double> tokenDelay(Bench bench) throws Exception {

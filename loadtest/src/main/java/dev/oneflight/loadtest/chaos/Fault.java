@@ -17,8 +17,8 @@ enum Fault {
   REDIS_WIPE(Effect.ALONE),
   /** One node's traffic is silently dropped. */
   REDIS_CUT_OFF(Effect.ALONE),
-  /** One node's connections are closed, with any that it opens at that moment. */
-  REDIS_RESET(Effect.ALONE),
+  /** One node's connections are closed. New ones work. */
+  REDIS_RESET(Effect.NONE),
   REDIS_SCRIPT_FLUSH(Effect.NONE),
   /** Not on the schedule: the machine was too busy to run a node, or its link to Redis. */
   STARVED(Effect.STOPPED);

@@ -11,6 +11,7 @@ import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.time.Duration;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -52,7 +53,8 @@ public final class TcpTap implements AutoCloseable {
 
   /** Closes every connection. New ones work. */
   public void cut() {
-    links.forEach(Link::close);
+    // A copy, or a client that reconnects quickly would be cut twice.
+    List.copyOf(links).forEach(Link::close);
   }
 
   /** Silently drops all traffic, until {@link #restore}. */

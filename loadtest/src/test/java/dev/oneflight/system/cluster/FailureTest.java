@@ -161,6 +161,28 @@ class FailureTest extends NodeFixture {
   }
 
   @Scenario
+  void aResumeThatIsAheadOfAFollowerMayBeRetried() {
+    TcpTap tap = tap();
+    Front a = node();
+    Front b = node(url(tap) + CALM);
+    Sent first = a.send(watch("q"));
+    Call call = provider.next().delta("one ");
+    b.send(watch("q")).awaitOutput("one ");
+    tap.drop();
+    call.delta("two ");
+    first.awaitOutput("two ").hangUp();
+    Ask resume = watch("");
+    resume.resume = first.ended().flight();
+    resume.offset = first.ended().offset();
+
+    assertThat(b.send(resume).reason()).isEqualTo("STORE_UNAVAILABLE");
+
+    call.delta("three").finish();
+    assertThat(a.send(resume).whole()).isEqualTo("three");
+    tap.close();
+  }
+
+  @Scenario
   void callersGoOnThroughARestartOfRedis() {
     RedisRig rig = open(RedisRig.standalone());
     underLoad(rig, load -> rig.restart());

@@ -85,7 +85,9 @@ final class Peer implements AutoCloseable {
     flight.start(
         new Source() {
           @Override
-          public void cancel() {}
+          public boolean isLocal() {
+            return true;
+          }
 
           @Override
           public void hurry() {

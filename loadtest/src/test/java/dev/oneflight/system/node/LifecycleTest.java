@@ -105,6 +105,39 @@ class LifecycleTest extends OneNode {
   }
 
   @Test
+  void aSampleThatItsCallerCanStillResumeIsNotOfferedToRetries() {
+    String sampled = Http.stream("q", "\"temperature\":1");
+    Grpc.Watch first =
+        grpc.watch(
+            Grpc.raw(Http.CHAT, sampled)
+                .setMaxWait(com.google.protobuf.Duration.newBuilder().setSeconds(2)));
+    Call call = provider.next();
+    node.awaitReaders(1);
+    clock.advance(ofSeconds(1));
+    String id = first.next().getAttached().getId();
+    clock.advance(ofSeconds(1));
+    assertThat(Grpc.reason(first.error())).isEqualTo("WAIT_TIMEOUT");
+    call.delta("first sample").finish();
+    provider.answer(Reply.ok());
+
+    Http retry = node.chat(sampled, "X-Stainless-Retry-Count", "1");
+
+    assertThat(retry.source()).isEqualTo("upstream");
+    assertThat(retry.text()).doesNotContain("first sample");
+    assertThat(grpc.resume(id, 0).text()).isEqualTo("first sample");
+  }
+
+  @Test
+  void aNodeThatIsClosingStartsNoProviderCall() {
+    provider.answer(Reply.ok());
+    node.node().gateway().close();
+
+    assertThat(node.chat(Http.chat("a")).header("Oneflight-Reason")).isEqualTo("LEADER_LOST");
+    assertThat(Grpc.reason(grpc.watch(Grpc.chat("b")).error())).isEqualTo("LEADER_LOST");
+    assertThat(provider.calls()).isZero();
+  }
+
+  @Test
   void callersWhoArriveAsAFlightIsCancelledAllGetAnAnswer() {
     node.config("policies: {default: {linger: 0s}}");
     provider.answer(Reply.ok().tokens(1).delay(ofMillis(3)));

@@ -125,6 +125,15 @@ class ProtocolTest extends OneNode {
   }
 
   @Test
+  void theReplyToAPassedThroughHeadEndsAtItsHeaders() {
+    Http http = node.send("HEAD", "/v1/files/f/content", new byte[0]);
+    provider.next().wire("HTTP/1.1 200 OK\r\ncontent-length: 12\r\n\r\n".getBytes(UTF_8));
+
+    assertThat(http.header("Content-Length")).isEqualTo("12");
+    node.awaitReaders(0);
+  }
+
+  @Test
   void aPassedThroughReplyThatIsCutDoesNotLookWhole() {
     Http http = node.send("GET", "/v1/files/f/content", new byte[0]);
     Call call = provider.next().head(200, "content-type", "text/plain").raw("half");

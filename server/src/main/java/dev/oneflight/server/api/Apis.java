@@ -2,6 +2,7 @@ package dev.oneflight.server.api;
 
 import static com.google.common.collect.Maps.uniqueIndex;
 
+import dev.oneflight.server.common.Header;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -26,5 +27,10 @@ public final class Apis {
 
   public static @Nullable Api byName(String name) {
     return BY_NAME.get(name);
+  }
+
+  /** The API whose conventions a caller follows, for a path that names none. */
+  public static Api spokenBy(List<Header> headers) {
+    return Header.valueOf(headers, "anthropic-version") != null ? MESSAGES : CHAT;
   }
 }

@@ -23,6 +23,9 @@ import org.jspecify.annotations.Nullable;
  * end. The monitor guards only that bookkeeping; every callback runs outside it.
  */
 public final class Flight {
+  /** A running log is charged in steps, because most events are small. */
+  private static final int CHARGE_STEP = 2048;
+
   private final Manifest manifest;
   private final Budget budget;
   private final Clock clock;
@@ -238,9 +241,10 @@ public final class Flight {
     }
   }
 
-  /** What fills it, while it runs. */
-  public synchronized @Nullable Source source() {
-    return running == null ? null : running.source;
+  /** Whether it is running, and fed by this node's own provider call. */
+  public boolean isLedHere() {
+    Source source = source();
+    return source != null && source.isLocal();
   }
 
   /** Whether its source can get no more for now. */
@@ -286,6 +290,10 @@ public final class Flight {
     return now != null;
   }
 
+  private synchronized @Nullable Source source() {
+    return running == null ? null : running.source;
+  }
+
   // Deciding and ending are one step, so a caller either holds a live flight or sees it ended.
   private void abandon(int holdsSeen) {
     Source source;
@@ -324,7 +332,7 @@ public final class Flight {
 
   @GuardedBy("this")
   private void recharge() {
-    int owed = ending == null || holds > 0 ? log.size() : 0;
+    int owed = ending == null ? log.size() & -CHARGE_STEP : holds > 0 ? log.size() : 0;
     if (owed != charged) {
       budget.charge(manifest.partition().tenant(), (long) owed - charged);
       charged = owed;

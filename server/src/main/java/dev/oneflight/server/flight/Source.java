@@ -5,8 +5,11 @@ package dev.oneflight.server.flight;
  * no lock held, and must not block.
  */
 public interface Source {
+  /** Whether the provider call is this node's own. */
+  boolean isLocal();
+
   /** Nobody reads the flight any more, and it has been ended. Stop. Called at most once. */
-  void cancel();
+  default void cancel() {}
 
   /** A waiter's window ran out under {@code new_leader}. Called at most once. */
   void hurry();

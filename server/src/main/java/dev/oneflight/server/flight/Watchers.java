@@ -5,6 +5,7 @@ import java.util.LinkedHashSet;
 import java.util.Set;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A flight's watchers, grouped by loop so that a change costs one task per loop, not per reader.
@@ -17,19 +18,19 @@ final class Watchers {
   synchronized void add(Executor loop, Runnable watcher) {
     for (Group group : groups) {
       if (group.loop == loop) {
-        group.members.add(watcher);
+        group.add(watcher);
         return;
       }
     }
     Group[] more = Arrays.copyOf(groups, groups.length + 1);
     more[groups.length] = new Group(loop);
-    more[groups.length].members.add(watcher);
+    more[groups.length].add(watcher);
     groups = more;
   }
 
   synchronized void remove(Executor loop, Runnable watcher) {
     for (Group group : groups) {
-      if (group.loop == loop && group.members.remove(watcher) && group.members.isEmpty()) {
+      if (group.loop == loop && group.remove(watcher) && group.members.isEmpty()) {
         groups =
             groups.length == 1
                 ? NONE
@@ -53,15 +54,30 @@ final class Watchers {
     /** Touched only on {@code loop}. */
     final Set<Runnable> members = new LinkedHashSet<>(2);
 
+    /** A copy of the members, because a watcher that is done removes itself. */
+    private Runnable @Nullable [] round;
+
     Group(Executor loop) {
       this.loop = loop;
+    }
+
+    void add(Runnable watcher) {
+      round = null;
+      members.add(watcher);
+    }
+
+    boolean remove(Runnable watcher) {
+      round = null;
+      return members.remove(watcher);
     }
 
     @Override
     public void run() {
       due.set(false);
-      // A copy, because a watcher that is done removes itself.
-      for (Runnable member : members.toArray(new Runnable[0])) {
+      if (round == null) {
+        round = members.toArray(new Runnable[0]);
+      }
+      for (Runnable member : round) {
         member.run();
       }
     }

@@ -242,7 +242,7 @@ final class Asking implements Route {
   @Override
   public void left(Flight flight) {
     if (flight.failure() == null && canBePickedUp()) {
-      if (flight.source() instanceof Lead) {
+      if (flight.isLedHere()) {
         flight.linger(policy().linger());
       }
       parts.coordinator().offer(retriesLane(), flight, policy().linger());

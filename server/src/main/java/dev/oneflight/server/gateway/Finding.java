@@ -126,7 +126,7 @@ final class Finding implements Route {
               + " because nobody read it");
     }
     Flight flight = found.get();
-    boolean followed = flight.ending() == null && !(flight.source() instanceof Lead);
+    boolean followed = flight.ending() == null && !flight.isLedHere();
     if (offset <= flight.log().size() || flight.failure() != null) {
       int from = (int) Math.min(offset, Integer.MAX_VALUE);
       trip.seat(flight, trip.sourceOf(flight), from, key == null ? null : settled(key, flight));

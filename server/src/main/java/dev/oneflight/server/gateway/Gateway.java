@@ -3,6 +3,7 @@ package dev.oneflight.server.gateway;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.Expiry;
+import dev.oneflight.server.api.Apis;
 import dev.oneflight.server.common.Failure;
 import dev.oneflight.server.common.Header;
 import dev.oneflight.server.common.Reason;
@@ -81,7 +82,7 @@ public final class Gateway implements Gauges {
     Config config = trip.caller().config();
     String path = target.path();
     String model = Models.of(trip.headers(), body);
-    boolean anthropic = Header.valueOf(trip.headers(), "anthropic-version") != null;
+    boolean anthropic = Apis.spokenBy(trip.headers()).equals(Apis.MESSAGES);
     Upstream upstream = Models.upstreamFor(trip.caller(), model, anthropic);
     boolean listsModels =
         method.equals("GET") && (path.equals("/models") || path.startsWith("/models/"));

@@ -58,8 +58,8 @@ final class Lead implements Source {
   }
 
   @Override
-  public void cancel() {
-    // The flight has ended, so finish() is on its way.
+  public boolean isLocal() {
+    return true;
   }
 
   @Override

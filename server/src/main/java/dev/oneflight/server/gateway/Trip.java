@@ -114,10 +114,15 @@ public final class Trip extends Notes {
 
   /** The caller hung up. */
   public void leave() {
+    giveUpFlight();
+    finish(null, true);
+  }
+
+  /** Lets a retry have the flight, unless this caller can come back for it by its id. */
+  void giveUpFlight() {
     if (!over && route != null && reader != null && !sink().canResume()) {
       route.left(requireNonNull(flight));
     }
-    finish(null, true);
   }
 
   /** Ends a call that reads no flight, and whose door has answered it. */

@@ -99,10 +99,7 @@ final class Waiting {
   }
 
   private void giveUp(String limit, Duration wait) {
-    Flight flight = trip.flight();
-    if (flight != null && trip.isSeated()) {
-      asking.left(flight);
-    }
+    trip.giveUpFlight();
     if (mayBeStale() && trip.isSeated()) {
       staleOr(() -> trip.fail(timeout(limit, wait)));
     } else {

@@ -7,7 +7,6 @@ import dev.oneflight.server.api.Api;
 import dev.oneflight.server.api.Apis;
 import dev.oneflight.server.api.Outcome;
 import dev.oneflight.server.common.Failure;
-import dev.oneflight.server.common.Header;
 import dev.oneflight.server.common.Reason;
 import dev.oneflight.server.common.Refusal;
 import dev.oneflight.server.flight.Flight;
@@ -141,8 +140,7 @@ final class HttpSink implements Sink {
 
   private Api api() {
     Api api = visit.api();
-    boolean anthropic = Header.valueOf(visit.headers(), "anthropic-version") != null;
-    return api != null ? api : anthropic ? Apis.MESSAGES : Apis.CHAT;
+    return api != null ? api : Apis.spokenBy(visit.headers());
   }
 
   // After an "id:" line, OpenAI's Python SDK takes a comment and a blank line for an empty event.

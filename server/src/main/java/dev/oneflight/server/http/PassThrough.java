@@ -10,8 +10,6 @@ import dev.oneflight.server.gateway.Trip;
 import dev.oneflight.server.upstream.Exchange;
 import dev.oneflight.server.upstream.ProviderClient;
 import io.netty.buffer.ByteBuf;
-import io.netty.handler.codec.http.DefaultHttpHeaders;
-import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpResponse;
 import io.netty.handler.codec.http.HttpUtil;
 import java.time.Duration;
@@ -81,12 +79,8 @@ final class PassThrough implements Exchange.Receiver {
 
   @Override
   public void head(HttpResponse head) {
-    HttpHeaders headers = new DefaultHttpHeaders();
-    for (Header header : RequestHeaders.listOf(head.headers())) {
-      if (!DROPPED.contains(header.name())) {
-        headers.add(header.name(), header.value());
-      }
-    }
+    List<Header> headers = RequestHeaders.listOf(head.headers());
+    headers.removeIf(header -> DROPPED.contains(header.name()));
     response.open(head.status().code(), headers, HttpUtil.getContentLength(head, -1L));
   }
 

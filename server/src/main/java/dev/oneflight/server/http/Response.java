@@ -2,20 +2,16 @@ package dev.oneflight.server.http;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import dev.oneflight.server.common.Header;
 import dev.oneflight.server.flight.Reader;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
-import io.netty.handler.codec.http.HttpHeaderNames;
-import io.netty.handler.codec.http.HttpHeaderValues;
-import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpMethod;
 import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import io.netty.handler.codec.http.HttpUtil;
 import io.netty.handler.codec.http.HttpVersion;
-import io.netty.util.AsciiString;
-import java.util.Iterator;
-import java.util.Map;
+import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -27,9 +23,6 @@ final class Response {
   private static final int HEAD_BYTES = 512;
   private static final int CHUNK_FRAMING_BYTES = 12;
   private static final int CRLF = '\r' << 8 | '\n';
-  private static final int COLON_SPACE = ':' << 8 | ' ';
-
-  private static final AsciiString OK = AsciiString.of(statusLine(200));
 
   private final HttpConnection connection;
   private final Channel channel;
@@ -75,31 +68,32 @@ final class Response {
   }
 
   /** Starts a response, whose headers have been validated. With a negative length it is chunked. */
-  void open(int status, HttpHeaders headers, long length) {
+  void open(int status, List<Header> headers, long length) {
     open = true;
     keepAlive &= !connection.isDraining();
     bodiless |= status == 204 || status == 304;
     chunked = length < 0 && !oldProtocol && !bodiless;
-    ByteBuf out = room(HEAD_BYTES + (int) Math.max(0, Math.min(length, Reader.WRITE_BYTES)));
-    out.writeCharSequence(status == 200 ? OK : statusLine(status), ISO_8859_1);
-    Iterator<Map.Entry<CharSequence, CharSequence>> all = headers.iteratorCharSequence();
-    while (all.hasNext()) {
-      Map.Entry<CharSequence, CharSequence> header = all.next();
-      header(out, header.getKey(), header.getValue());
+    StringBuilder head =
+        new StringBuilder(HEAD_BYTES).append("HTTP/1.1 ").append(status).append(' ');
+    head.append(HttpResponseStatus.valueOf(status).reasonPhrase());
+    for (Header header : headers) {
+      head.append("\r\n").append(header.name()).append(": ").append(header.value());
     }
     if (chunked) {
-      header(out, HttpHeaderNames.TRANSFER_ENCODING, HttpHeaderValues.CHUNKED);
+      head.append("\r\ntransfer-encoding: chunked");
     } else if (length >= 0) {
-      header(out, HttpHeaderNames.CONTENT_LENGTH, Long.toString(length));
+      head.append("\r\ncontent-length: ").append(length);
     }
     if (!keepsAlive()) {
-      header(out, HttpHeaderNames.CONNECTION, HttpHeaderValues.CLOSE);
+      head.append("\r\nconnection: close");
     }
-    out.writeShort(CRLF).writeShort(CRLF);
+    byte[] bytes = head.append("\r\n\r\n").toString().getBytes(ISO_8859_1);
+    int body = (int) Math.max(0, Math.min(length, Reader.WRITE_BYTES));
+    room(bytes.length + body + CHUNK_FRAMING_BYTES).writeBytes(bytes);
   }
 
   /** Starts a response with all of its body. */
-  void openWhole(int status, HttpHeaders headers, byte[] body) {
+  void openWhole(int status, List<Header> headers, byte[] body) {
     open(status, headers, body.length);
     write(body);
   }
@@ -141,16 +135,6 @@ final class Response {
   void abort() {
     flush();
     channel.close();
-  }
-
-  private static String statusLine(int status) {
-    return "HTTP/1.1 " + HttpResponseStatus.valueOf(status);
-  }
-
-  /** Ends the line before it, so the last header is followed by two line ends. */
-  private static void header(ByteBuf out, CharSequence name, CharSequence value) {
-    out.writeShort(CRLF).writeCharSequence(name, ISO_8859_1);
-    out.writeShort(COLON_SPACE).writeCharSequence(value, ISO_8859_1);
   }
 
   private void text(String ascii) {

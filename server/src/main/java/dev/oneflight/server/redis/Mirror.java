@@ -95,6 +95,11 @@ final class Mirror implements Source {
   }
 
   @Override
+  public boolean isLocal() {
+    return false;
+  }
+
+  @Override
   public void hurry() {
     parts.loop.execute(
         () -> {

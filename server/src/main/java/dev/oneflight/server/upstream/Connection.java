@@ -4,10 +4,19 @@ import dev.oneflight.server.common.Refusal;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.channel.ChannelPipeline;
 import io.netty.handler.codec.DecoderException;
+import io.netty.handler.codec.http.FullHttpRequest;
 import io.netty.handler.codec.http.HttpContent;
+import io.netty.handler.codec.http.HttpContentDecompressor;
+import io.netty.handler.codec.http.HttpDecoderConfig;
+import io.netty.handler.codec.http.HttpHeaderNames;
+import io.netty.handler.codec.http.HttpMessage;
+import io.netty.handler.codec.http.HttpMethod;
 import io.netty.handler.codec.http.HttpObject;
+import io.netty.handler.codec.http.HttpRequestEncoder;
 import io.netty.handler.codec.http.HttpResponse;
+import io.netty.handler.codec.http.HttpResponseDecoder;
 import io.netty.handler.codec.http.HttpUtil;
 import io.netty.handler.codec.http.LastHttpContent;
 import io.netty.util.ReferenceCountUtil;
@@ -16,6 +25,8 @@ import org.jspecify.annotations.Nullable;
 
 /** One HTTP/1.1 connection to a provider, which carries one exchange at a time. */
 final class Connection extends ChannelInboundHandlerAdapter {
+  private static final int HEAD_BYTES = 64 * 1024;
+
   private final Channel channel;
   private final Pool pool;
 
@@ -23,9 +34,17 @@ final class Connection extends ChannelInboundHandlerAdapter {
   private boolean sent;
   private boolean reusable;
   private boolean interim;
+  private boolean bodiless;
   private long idleSince;
 
-  Connection(Channel channel, Pool pool) {
+  /** Takes over a channel that has been dialled. */
+  static Connection on(Channel channel, Pool pool) {
+    Connection connection = new Connection(channel, pool);
+    channel.pipeline().addLast(new HttpRequestEncoder(), connection.new Decoder(), connection);
+    return connection;
+  }
+
+  private Connection(Channel channel, Pool pool) {
     this.channel = channel;
     this.pool = pool;
   }
@@ -38,8 +57,10 @@ final class Connection extends ChannelInboundHandlerAdapter {
     exchange = next;
     sent = false;
     next.sentOn(this);
+    FullHttpRequest message = next.takeMessage();
+    bodiless = message.method().equals(HttpMethod.HEAD);
     // A failed write is not reported here: the provider may have answered 413 and then closed.
-    channel.writeAndFlush(next.takeMessage()).addListener(write -> sent = write.isSuccess());
+    channel.writeAndFlush(message).addListener(write -> sent = write.isSuccess());
   }
 
   void read(boolean more) {
@@ -126,6 +147,25 @@ final class Connection extends ChannelInboundHandlerAdapter {
       exchange.broken(Dialer.describe(cause));
     } else {
       exchange.fail(Refusal.failureOf(cause));
+    }
+  }
+
+  private final class Decoder extends HttpResponseDecoder {
+    Decoder() {
+      super(
+          new HttpDecoderConfig().setMaxHeaderSize(HEAD_BYTES).setMaxChunkSize(Integer.MAX_VALUE));
+    }
+
+    /** Called once a reply's headers are read, before they are passed on. */
+    @Override
+    protected boolean isContentAlwaysEmpty(HttpMessage head) {
+      // Added only when it is needed, because every event of a stream would pass through it.
+      ChannelPipeline pipeline = channel.pipeline();
+      if (head.headers().contains(HttpHeaderNames.CONTENT_ENCODING)
+          && pipeline.get(HttpContentDecompressor.class) == null) {
+        pipeline.addAfter(pipeline.context(this).name(), null, new HttpContentDecompressor(0));
+      }
+      return bodiless || super.isContentAlwaysEmpty(head);
     }
   }
 }

@@ -14,9 +14,6 @@ import dev.oneflight.server.gateway.Provider;
 import dev.oneflight.server.net.Loops;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
-import io.netty.handler.codec.http.HttpClientCodec;
-import io.netty.handler.codec.http.HttpContentDecompressor;
-import io.netty.handler.codec.http.HttpDecoderConfig;
 import io.netty.util.concurrent.Future;
 import java.time.Duration;
 import java.util.Map;
@@ -29,7 +26,6 @@ import org.slf4j.LoggerFactory;
 /** Calls providers over pooled HTTP/1.1 connections, each on its caller's loop. Thread-safe. */
 public final class ProviderClient implements Provider, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(ProviderClient.class);
-  private static final int HEAD_BYTES = 64 * 1024;
 
   private final Loops loops;
   private final Executor workers;
@@ -76,7 +72,7 @@ public final class ProviderClient implements Provider, AutoCloseable {
     dialled.addListener(
         done -> {
           if (done.isSuccess()) {
-            connection(dialled.getNow(), pool).send(exchange);
+            Connection.on(dialled.getNow(), pool).send(exchange);
           } else {
             Failure failure = unreachable(request.upstream(), done.cause());
             loop.execute(() -> exchange.fail(failure));
@@ -107,17 +103,6 @@ public final class ProviderClient implements Provider, AutoCloseable {
   private Pools poolsOf(Upstream upstream) {
     return pools.computeIfAbsent(
         upstream, key -> new Pools(Endpoint.of(key, proxies), new ConcurrentHashMap<>()));
-  }
-
-  private static Connection connection(Channel channel, Pool pool) {
-    Connection connection = new Connection(channel, pool);
-    HttpDecoderConfig decoder =
-        new HttpDecoderConfig().setMaxHeaderSize(HEAD_BYTES).setMaxChunkSize(Integer.MAX_VALUE);
-    channel
-        .pipeline()
-        .addLast(
-            new HttpClientCodec(decoder, false, false), new HttpContentDecompressor(0), connection);
-    return connection;
   }
 
   private Failure unreachable(Upstream upstream, Throwable cause) {
