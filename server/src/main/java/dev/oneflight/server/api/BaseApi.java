@@ -32,7 +32,7 @@ abstract class BaseApi implements Api {
   }
 
   @Override
-  public abstract Reply judge();
+  public abstract BaseJudge judge();
 
   @Override
   public final Outcome judge(byte[] body) {

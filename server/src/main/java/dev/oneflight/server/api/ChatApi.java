@@ -46,11 +46,11 @@ final class ChatApi extends BaseApi {
   }
 
   @Override
-  public Reply judge() {
+  public BaseJudge judge() {
     return new Completion();
   }
 
-  private static final class Completion extends Reply {
+  private static final class Completion extends BaseJudge {
     private static final List<String> CONTENT =
         List.of("content", "tool_calls", "function_call", "audio", "images");
     private static final Set<String> DECLINED = Set.of("content_filter", "refusal");

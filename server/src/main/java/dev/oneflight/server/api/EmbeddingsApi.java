@@ -14,11 +14,11 @@ final class EmbeddingsApi extends BaseApi {
   }
 
   @Override
-  public Reply judge() {
+  public BaseJudge judge() {
     return new Vectors();
   }
 
-  private static final class Vectors extends Reply {
+  private static final class Vectors extends BaseJudge {
     private boolean allPresent;
 
     @Override

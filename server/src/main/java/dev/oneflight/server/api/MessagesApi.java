@@ -51,7 +51,7 @@ final class MessagesApi extends BaseApi {
   }
 
   @Override
-  public Reply judge() {
+  public BaseJudge judge() {
     return new Message();
   }
 
@@ -65,7 +65,7 @@ final class MessagesApi extends BaseApi {
     return ErrorShapes.namedEvent(ErrorShapes.anthropic(failure));
   }
 
-  private static final class Message extends Reply {
+  private static final class Message extends BaseJudge {
     /** Anthropic reports the prompt's tokens in three parts. */
     private static final List<String> INPUT =
         List.of("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens");

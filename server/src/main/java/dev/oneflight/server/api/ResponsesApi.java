@@ -69,7 +69,7 @@ final class ResponsesApi extends BaseApi {
   }
 
   @Override
-  public Reply judge() {
+  public BaseJudge judge() {
     return new Response();
   }
 
@@ -78,7 +78,7 @@ final class ResponsesApi extends BaseApi {
     return ErrorShapes.namedEvent(ErrorShapes.responsesEvent(failure));
   }
 
-  private static final class Response extends Reply {
+  private static final class Response extends BaseJudge {
     /** Tools that the provider ran, whose effects a cached answer would claim and not have. */
     private static final Set<String> ACTIONS =
         Set.of("mcp_call", "code_interpreter_call", "shell_call");

@@ -42,7 +42,7 @@ final class Pipe {
   private volatile Dialer.@Nullable Line line;
 
   @GuardedBy("this")
-  private final ArrayDeque<Call> queue = new ArrayDeque<>();
+  private final ArrayDeque<ScriptRun> queue = new ArrayDeque<>();
 
   @GuardedBy("this")
   private long queuedBytes;
@@ -60,7 +60,7 @@ final class Pipe {
     this.timeoutMillis = redis.url.timeout().toMillis();
   }
 
-  void send(Call call) {
+  void send(ScriptRun call) {
     String refusal;
     synchronized (this) {
       if (closed) {
@@ -82,7 +82,7 @@ final class Pipe {
   }
 
   void close() {
-    List<Call> unsent;
+    List<ScriptRun> unsent;
     synchronized (this) {
       closed = true;
       unsent = List.copyOf(queue);
@@ -95,7 +95,7 @@ final class Pipe {
 
   private void run() {
     try {
-      for (List<Call> batch = take(); !batch.isEmpty(); batch = take()) {
+      for (List<ScriptRun> batch = take(); !batch.isEmpty(); batch = take()) {
         deliver(batch);
       }
     } catch (InterruptedException e) {
@@ -107,14 +107,14 @@ final class Pipe {
   }
 
   /** Waits for calls. Gives none once the pipe is closed. */
-  private synchronized List<Call> take() throws InterruptedException {
+  private synchronized List<ScriptRun> take() throws InterruptedException {
     while (queue.isEmpty() && !closed) {
       wait();
     }
-    List<Call> batch = new ArrayList<>();
+    List<ScriptRun> batch = new ArrayList<>();
     long bytes = 0;
     while (!queue.isEmpty() && batch.size() < BATCH_CALLS && bytes < BATCH_BYTES) {
-      Call call = queue.remove();
+      ScriptRun call = queue.remove();
       bytes += call.bytes;
       batch.add(call);
     }
@@ -122,10 +122,10 @@ final class Pipe {
     return batch;
   }
 
-  private void deliver(List<Call> taken) {
+  private void deliver(List<ScriptRun> taken) {
     long oldest = System.nanoTime() - TimeUnit.MILLISECONDS.toNanos(timeoutMillis * QUEUE_TIMEOUTS);
-    List<Call> batch = new ArrayList<>(taken.size());
-    for (Call call : taken) {
+    List<ScriptRun> batch = new ArrayList<>(taken.size());
+    for (ScriptRun call : taken) {
       if (call.startedNanos - oldest < 0) {
         call.fail(Redis.BEHIND);
       } else {
@@ -137,14 +137,14 @@ final class Pipe {
     } catch (RuntimeException e) {
       server.trip(e);
     } finally {
-      for (Call call : batch) {
+      for (ScriptRun call : batch) {
         call.fail(Redis.UNREACHABLE);
       }
     }
   }
 
   // One broken connection is no outage: only a new one that fails too is.
-  private List<Object> exchangeTwice(List<Call> batch) {
+  private List<Object> exchangeTwice(List<ScriptRun> batch) {
     try {
       return exchange(batch);
     } catch (JedisConnectionException e) {
@@ -156,7 +156,7 @@ final class Pipe {
     }
   }
 
-  private List<Object> exchange(List<Call> batch) {
+  private List<Object> exchange(List<ScriptRun> batch) {
     Dialer.Line open = line;
     if (open == null) {
       loaded.clear();
@@ -171,7 +171,7 @@ final class Pipe {
     Future<?> guard = bytes > SMALL_WRITE ? redis.after(patience * 2, open::close) : null;
     int expected = 0;
     try {
-      for (Call call : batch) {
+      for (ScriptRun call : batch) {
         if (call.asking) {
           connection.sendCommand(Command.ASKING);
           expected++;
@@ -193,11 +193,11 @@ final class Pipe {
   }
 
   /** Hands each call its reply, and empties the batch. */
-  private void settle(List<Call> batch, List<Object> replies) {
+  private void settle(List<ScriptRun> batch, List<Object> replies) {
     boolean durable =
         replicas == 0 || (replies.get(replies.size() - 1) instanceof Long held && held >= replicas);
     int next = 0;
-    for (Call call : batch) {
+    for (ScriptRun call : batch) {
       next += call.asking ? 1 : 0;
       Object reply = replies.get(next++);
       if (reply instanceof JedisDataException error) {

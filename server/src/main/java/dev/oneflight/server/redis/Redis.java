@@ -58,7 +58,7 @@ public final class Redis implements AutoCloseable {
 
   /** Runs a script whose KEYS[1] is {@code key} behind the URL's prefix. */
   public CompletableFuture<Object> eval(Script script, byte[] key, List<byte[]> args) {
-    return submit(Call.Kind.PLAIN, script, key, args);
+    return submit(ScriptRun.Kind.PLAIN, script, key, args);
   }
 
   /**
@@ -66,12 +66,12 @@ public final class Redis implements AutoCloseable {
    * writes of its own connection, so a script that finds its work done should still write.
    */
   public CompletableFuture<Object> evalDurably(Script script, byte[] key, List<byte[]> args) {
-    return submit(Call.Kind.DURABLE, script, key, args);
+    return submit(ScriptRun.Kind.DURABLE, script, key, args);
   }
 
   /** As {@link #eval}, for small calls that must not wait behind answers. */
   CompletableFuture<Object> evalUrgently(Script script, byte[] key, List<byte[]> args) {
-    return submit(Call.Kind.URGENT, script, key, args);
+    return submit(ScriptRun.Kind.URGENT, script, key, args);
   }
 
   /** Whether a primary is known to drop keys when its memory is full. */
@@ -115,7 +115,7 @@ public final class Redis implements AutoCloseable {
   }
 
   /** Resends or fails a call that got an error reply. */
-  void rejected(Server server, Call call, JedisDataException error) {
+  void rejected(Server server, ScriptRun call, JedisDataException error) {
     String message = String.valueOf(error.getMessage());
     if (++call.resends > MOST_RESENDS) {
       call.fail("Redis keeps redirecting a command");
@@ -148,8 +148,8 @@ public final class Redis implements AutoCloseable {
   }
 
   private CompletableFuture<Object> submit(
-      Call.Kind kind, Script script, byte[] key, List<byte[]> args) {
-    Call call = new Call(kind, script, Bytes.concat(prefix, key), args);
+      ScriptRun.Kind kind, Script script, byte[] key, List<byte[]> args) {
+    ScriptRun call = new ScriptRun(kind, script, Bytes.concat(prefix, key), args);
     if (topology.looked.isDone()) {
       route(call);
     } else {
@@ -158,7 +158,7 @@ public final class Redis implements AutoCloseable {
     return call.reply;
   }
 
-  private void reroute(Call call, long delayMillis) {
+  private void reroute(ScriptRun call, long delayMillis) {
     call.asking = false;
     after(delayMillis, () -> route(call));
     if (timer.isShutdown()) {
@@ -166,7 +166,7 @@ public final class Redis implements AutoCloseable {
     }
   }
 
-  private void route(Call call) {
+  private void route(ScriptRun call) {
     Server server = topology.serverOf(call.key);
     if (server == null) {
       call.fail(UNREACHABLE);

@@ -34,7 +34,7 @@ import java.util.function.Supplier;
 /**
  * Coordinates nodes through Redis. Whatever Redis cannot answer, the solo coordinator does.
  *
- * <p>A flight that this node leads has a {@link Lead}, and one that it reads from another node has
+ * <p>A flight that this node leads has a {@link Lease}, and one that it reads from another node has
  * a {@link Mirror}. They, and the maps here, are touched only on the {@link Loop}.
  */
 public final class RedisCoordinator implements Coordinator, AutoCloseable {
@@ -55,7 +55,7 @@ public final class RedisCoordinator implements Coordinator, AutoCloseable {
   private final Subscription subscription;
   private final Future<?> ticks;
   private final AtomicLong leasesLost = new AtomicLong();
-  private final Map<FlightId, Lead> leads = new HashMap<>();
+  private final Map<FlightId, Lease> leases = new HashMap<>();
   private final Map<FlightId, Mirror> mirrors = new HashMap<>();
   private final Map<Lane, CompletableFuture<Void>> offering = new HashMap<>();
   private final Set<FlightId> replaced;
@@ -111,9 +111,9 @@ public final class RedisCoordinator implements Coordinator, AutoCloseable {
   public CompletableFuture<Optional<Flight>> find(FlightId id) {
     return loop.submit(
         () -> {
-          Lead lead = leads.get(id);
-          return lead != null
-              ? completedFuture(Optional.of(lead.flight))
+          Lease lease = leases.get(id);
+          return lease != null
+              ? completedFuture(Optional.of(lease.flight))
               : lanes.read(id, 0, false, false).thenComposeAsync(this::open, loop);
         });
   }
@@ -165,8 +165,8 @@ public final class RedisCoordinator implements Coordinator, AutoCloseable {
   public CompletableFuture<Boolean> confirm(Flight flight) {
     return loop.submit(
         () -> {
-          Lead lead = leads.get(flight.id());
-          return lead != null ? lead.confirmed : completedFuture(!replaced.contains(flight.id()));
+          Lease lease = leases.get(flight.id());
+          return lease != null ? lease.confirmed : completedFuture(!replaced.contains(flight.id()));
         });
   }
 
@@ -188,7 +188,7 @@ public final class RedisCoordinator implements Coordinator, AutoCloseable {
     if (closed) {
       return solo.claim(candidate, maxAge);
     }
-    Lead.Claim ifUnanswered = redis.isUp() ? Lead.Claim.UNANSWERED : Lead.Claim.NOT_MADE;
+    Lease.Claim ifUnanswered = redis.isUp() ? Lease.Claim.UNANSWERED : Lease.Claim.NOT_MADE;
     return vouched(() -> lanes.claim(candidate, maxAge))
         .handleAsync(
             (view, failure) ->
@@ -202,13 +202,13 @@ public final class RedisCoordinator implements Coordinator, AutoCloseable {
   private CompletableFuture<Flight> claimed(
       View view, Flight candidate, Duration maxAge, int attempt) {
     if (view.state() == View.State.LEAD) {
-      return completedFuture(lead(candidate, Lead.Claim.WON).flight);
+      return completedFuture(lead(candidate, Lease.Claim.WON).flight);
     }
     Manifest manifest = manifestOf(view).orElse(null);
     if (manifest == null || attempt > MOST_CLAIMS) {
-      return alone(candidate, maxAge, Lead.Claim.NOT_MADE);
+      return alone(candidate, maxAge, Lease.Claim.NOT_MADE);
     }
-    Lead own = leads.get(manifest.id());
+    Lease own = leases.get(manifest.id());
     if (own != null && view.state() == View.State.RUNNING && own.flight.ending() != null) {
       // The claim overtook this node's own ending. The caller came after it, and must not join.
       return own.confirmed.thenComposeAsync(stands -> claim(candidate, maxAge, attempt + 1), loop);
@@ -217,7 +217,7 @@ public final class RedisCoordinator implements Coordinator, AutoCloseable {
   }
 
   /** Leads without a lease. The flight gets its record as soon as Redis answers. */
-  private CompletableFuture<Flight> alone(Flight candidate, Duration maxAge, Lead.Claim claim) {
+  private CompletableFuture<Flight> alone(Flight candidate, Duration maxAge, Lease.Claim claim) {
     return solo.claim(candidate, maxAge)
         .thenApplyAsync(
             flight -> {
@@ -229,25 +229,25 @@ public final class RedisCoordinator implements Coordinator, AutoCloseable {
             loop);
   }
 
-  private Lead lead(Flight flight, Lead.Claim claim) {
-    Lead lead = new Lead(flight, claim, lanes, loop);
-    leads.put(flight.id(), lead);
-    lead.done.thenAccept(
+  private Lease lead(Flight flight, Lease.Claim claim) {
+    Lease lease = new Lease(flight, claim, lanes, loop);
+    leases.put(flight.id(), lease);
+    lease.done.thenAccept(
         stands -> {
-          leads.remove(flight.id(), lead);
+          leases.remove(flight.id(), lease);
           if (!stands && replaced.add(flight.id())) {
             leasesLost.incrementAndGet();
           }
         });
-    return lead;
+    return lease;
   }
 
   private CompletableFuture<Boolean> announce(Flight flight) {
     if (mirrors.containsKey(flight.id())) {
       return completedFuture(true);
     }
-    Lead lead = leads.get(flight.id());
-    return (lead != null ? lead : lead(flight, Lead.Claim.NOT_MADE)).announce();
+    Lease lease = leases.get(flight.id());
+    return (lease != null ? lease : lead(flight, Lease.Claim.NOT_MADE)).announce();
   }
 
   private CompletableFuture<Optional<Flight>> takeShared(Lane retries) {
@@ -277,7 +277,7 @@ public final class RedisCoordinator implements Coordinator, AutoCloseable {
 
   private CompletableFuture<Flight> open(Manifest manifest, View view) {
     FlightId id = manifest.id();
-    Lead own = leads.get(id);
+    Lease own = leases.get(id);
     if (own != null) {
       return completedFuture(own.flight);
     }
@@ -306,14 +306,14 @@ public final class RedisCoordinator implements Coordinator, AutoCloseable {
       return;
     }
     FlightId id = FlightId.fromHex(message);
-    Optional.ofNullable(leads.get(id)).ifPresent(Lead::wake);
+    Optional.ofNullable(leases.get(id)).ifPresent(Lease::wake);
     Optional.ofNullable(mirrors.get(id)).ifPresent(Mirror::read);
   }
 
   private void tick() {
     long now = Loop.now();
     marks.tick(now);
-    List.copyOf(leads.values()).forEach(lead -> lead.tick(now));
+    List.copyOf(leases.values()).forEach(lease -> lease.tick(now));
     mirrors.values().forEach(mirror -> mirror.tick(now));
   }
 
@@ -325,10 +325,10 @@ public final class RedisCoordinator implements Coordinator, AutoCloseable {
         mirror.cancel();
       }
     }
-    List<Lead> left = List.copyOf(leads.values());
-    left.forEach(lead -> lead.flight.fail(Failure.SHUTTING_DOWN));
+    List<Lease> left = List.copyOf(leases.values());
+    left.forEach(lease -> lease.flight.fail(Failure.SHUTTING_DOWN));
     return CompletableFuture.allOf(
-        left.stream().map(lead -> lead.confirmed).toArray(CompletableFuture[]::new));
+        left.stream().map(lease -> lease.confirmed).toArray(CompletableFuture[]::new));
   }
 
   private static boolean canStandIn(Flight flight) {

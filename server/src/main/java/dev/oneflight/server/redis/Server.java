@@ -27,7 +27,7 @@ final class Server {
     return up.get();
   }
 
-  void send(Call call) {
+  void send(ScriptRun call) {
     Pipe pipe =
         switch (call.kind) {
           case PLAIN -> plain;

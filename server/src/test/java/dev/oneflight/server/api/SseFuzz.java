@@ -53,7 +53,7 @@ class SseFuzz {
 
   private static void shortCutAgreesWithParsing(Api api, byte[] bytes, List<Integer> ends) {
     Judge quick = api.judge();
-    Reply full = (Reply) api.judge();
+    BaseJudge full = (BaseJudge) api.judge();
     int from = 0;
     for (int to : ends) {
       assertEquals(full.parse(bytes, from, to), quick.event(bytes, from, to));

@@ -8,7 +8,7 @@ import redis.clients.jedis.CommandArguments;
 import redis.clients.jedis.Protocol.Command;
 
 /** One run of a script, on its way to Redis. One thread has it at a time. */
-final class Call {
+final class ScriptRun {
   /** Each kind has its own connection to a server, so that none waits behind another. */
   enum Kind {
     PLAIN,
@@ -29,7 +29,7 @@ final class Call {
   /** Whether it follows an ASK, to a slot that is being imported. */
   boolean asking;
 
-  Call(Kind kind, Script script, byte[] key, List<byte[]> args) {
+  ScriptRun(Kind kind, Script script, byte[] key, List<byte[]> args) {
     this.kind = kind;
     this.script = script;
     this.key = key;

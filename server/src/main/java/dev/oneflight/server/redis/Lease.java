@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  * <p>One write is under way at a time, so events batch themselves. Each receipt says how much Redis
  * holds, and the next write starts there. After a failure only renewals go out, until one works.
  */
-final class Lead {
+final class Lease {
   private static final long RETRY_MILLIS = 200;
 
   final Flight flight;
@@ -52,7 +52,7 @@ final class Lead {
     NOT_MADE
   }
 
-  Lead(Flight flight, Claim claim, Lanes lanes, Loop loop) {
+  Lease(Flight flight, Claim claim, Lanes lanes, Loop loop) {
     this.flight = flight;
     this.lanes = lanes;
     this.loop = loop;

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * Judges one reply, streamed or whole. This class knows what all APIs have in common: filler,
  * errors and bytes that are not JSON. A subclass knows its API's proof of success.
  */
-abstract class Reply implements Judge {
+abstract class BaseJudge implements Judge {
   private static final int MODEL_CHARS = 256;
 
   private final Stencil lastOutput = new Stencil();
