@@ -114,13 +114,13 @@ final class Nemesis {
         return EVERY_NODE;
       }
       case REDIS_RESTART -> {
-        redis.restart();
+        restart(redis);
         return EVERY_NODE;
       }
       case REDIS_WIPE -> {
         IntStream.range(0, Stage.NODES).forEach(each -> stage.deployment.tap(each).drop());
         redis.cli("flushall");
-        redis.restart();
+        restart(redis);
         IntStream.range(0, Stage.NODES).forEach(each -> stage.deployment.tap(each).restore());
         return EVERY_NODE;
       }
@@ -131,6 +131,16 @@ final class Nemesis {
       case STARVED -> throw new IllegalArgumentException("Only the machine makes that fault");
     }
     return node;
+  }
+
+  /**
+   * Redis listens while it loads its data, and a node that waits for a reply still says it is up.
+   */
+  private void restart(RedisRig redis) {
+    redis.restart();
+    if (!Stage.await(() -> redis.cli("ping").equals("PONG"))) {
+      complaints.add("Redis did not load its data");
+    }
   }
 
   private void outOfService(int node, Runnable begin, Runnable end) {

@@ -169,6 +169,15 @@ class ProtocolTest extends OneNode {
   }
 
   @Test
+  void aReplyThatIsGzippedForTransferIsServedPlain() throws IOException {
+    Http http = node.send("GET", "/v1/files/f/content", new byte[0]);
+    String head = "HTTP/1.1 200 OK\r\ntransfer-encoding: gzip, chunked\r\n\r\n";
+    provider.next().wire(head.getBytes(UTF_8)).raw(gzip("plain")).end();
+
+    assertThat(http.body()).isEqualTo("plain");
+  }
+
+  @Test
   void healthAndReflectionAnswer() throws Exception {
     var health =
         HealthCheckRequest.newBuilder().setService(CompletionServiceGrpc.SERVICE_NAME).build();

@@ -68,7 +68,8 @@ final class NodeFlags {
   @Option(
       names = "--ledger",
       paramLabel = "FILE",
-      description = "Append one JSON line per request, with no prompt or answer in it.")
+      description =
+          "Append a JSON line for each request and provider call, with no prompt or answer in it.")
   private @Nullable Path ledger;
 
   Settings settings(Map<String, String> env) {

@@ -9,6 +9,7 @@ import com.github.benmanes.caffeine.cache.Policy.Eviction;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.oneflight.server.common.Clock;
 import dev.oneflight.server.flight.Ring.Packed;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.function.Function;
 import java.util.random.RandomGenerator;
@@ -67,7 +68,7 @@ final class CacheMemory {
     this.budget = budget;
     this.packer = packer;
     this.clock = clock;
-    this.rings = new Rings(random);
+    this.rings = new Rings(ByteBuffer::allocateDirect, random);
     this.unpacked =
         Caffeine.newBuilder()
             .executor(Runnable::run)

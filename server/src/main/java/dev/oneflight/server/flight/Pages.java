@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Pages {
   /** A new page is zeroed on an event loop, so it is small. */
-  private static final int PAGE_BYTES = 32 * 1024;
+  static final int PAGE_BYTES = 32 * 1024;
 
   private final Deque<ByteBuffer> spare;
 
@@ -32,7 +32,7 @@ final class Pages {
     }
   }
 
-  /** Pages are reused through {@code spare}, because only a collection would free one. */
+  /** It takes pages from {@code spare}, which must have enough, and puts them back there. */
   Pages(Deque<ByteBuffer> spare) {
     this.spare = spare;
   }
@@ -108,8 +108,7 @@ final class Pages {
         pages[slot(at)] = before[slot(at) % before.length];
       }
     }
-    ByteBuffer blank = spare.isEmpty() ? ByteBuffer.allocateDirect(PAGE_BYTES) : spare.pop();
-    pages[slot(address)] = new Page(blank, expires);
+    pages[slot(address)] = new Page(spare.pop(), expires);
   }
 
   private Page page(long address) {

@@ -3,12 +3,15 @@ package dev.oneflight.server.flight;
 import com.google.common.primitives.Ints;
 import dev.oneflight.server.flight.Ring.Packed;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.IntFunction;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
 /**
  * Packed flights, in one ring for each doubling of lifetime. So a ring's first page is about its
@@ -21,17 +24,34 @@ final class Rings {
   private static final int FEWEST_BUCKETS = 1 << 10;
   private static final int MOST_BUCKETS = 1 << 22;
 
+  /** The JVM collects and waits before it refuses memory, so it is not asked again soon. */
+  private static final long REFUSAL_NANOS = Duration.ofMinutes(10).toNanos();
+
   private final Map<Integer, Ring> byLifetime = new TreeMap<>();
+
+  /** Pages are kept for reuse, because only a collection would free one. */
   private final Deque<ByteBuffer> sparePages = new ArrayDeque<>();
+
+  private final IntFunction<ByteBuffer> allocator;
   private final RandomGenerator random;
   private long bytes;
+  private @Nullable Long refusedAt;
 
-  Rings(RandomGenerator random) {
+  Rings(IntFunction<ByteBuffer> allocator, RandomGenerator random) {
+    this.allocator = allocator;
     this.random = random;
   }
 
-  /** Adds a record under a key that no ring has. A new ring is sized for {@code budget}. */
+  /**
+   * Adds a record under a key that no ring has, if memory can be had or freed. A new ring is sized
+   * for {@code budget}.
+   */
   void add(Lane key, Packed packed, long now, long budget) {
+    while (sparePages.size() <= packed.size() / Pages.PAGE_BYTES) {
+      if (!allocate(now) && dropSoonest() == 0) {
+        return;
+      }
+    }
     long lifetimes = (packed.expires() - now - 1) / Ending.RESUMABLE.toNanos();
     byLifetime
         .computeIfAbsent(Long.numberOfLeadingZeros(lifetimes), unused -> ringFor(budget))
@@ -70,16 +90,32 @@ final class Rings {
     pages.dropFirst();
     long freed = before - pages.size();
     bytes -= freed;
-    if (pages.size() == 0) {
-      byLifetime.values().remove(ring);
-    }
+
     return freed;
+  }
+
+  private boolean allocate(long now) {
+    if (refusedAt != null && now - refusedAt < REFUSAL_NANOS) {
+      return false;
+    }
+    try {
+      sparePages.push(allocator.apply(Pages.PAGE_BYTES));
+      return true;
+    } catch (OutOfMemoryError e) {
+      // Unlike a full heap, this does not end the process.
+      refusedAt = now;
+      LoggerFactory.getLogger(Rings.class)
+          .warn("The cache cannot grow to limits.cache_size: {}", e.getMessage());
+      return false;
+    }
   }
 
   private @Nullable Ring soonestRing() {
     Ring soonest = null;
     for (Ring ring : byLifetime.values()) {
-      if (soonest == null || ring.pages().firstExpires() - soonest.pages().firstExpires() < 0) {
+      if (ring.pages().size() > 0
+          && (soonest == null
+              || ring.pages().firstExpires() - soonest.pages().firstExpires() < 0)) {
         soonest = ring;
       }
     }

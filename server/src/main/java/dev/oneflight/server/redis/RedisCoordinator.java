@@ -2,7 +2,6 @@ package dev.oneflight.server.redis;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.oneflight.server.api.Apis;
 import dev.oneflight.server.common.Clock;
 import dev.oneflight.server.common.Failure;
@@ -19,12 +18,10 @@ import dev.oneflight.server.flight.Marks;
 import dev.oneflight.server.idempotency.AnswerCodec;
 import dev.oneflight.server.idempotency.UnreadableException;
 import java.time.Duration;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
@@ -43,7 +40,7 @@ public final class RedisCoordinator implements Coordinator, AutoCloseable {
   private static final Duration CLOSE_PATIENCE = Duration.ofSeconds(3);
   private static final int MOST_CLAIMS = 3;
 
-  /** Far longer than a key can take to settle on a flight that has left the cache. */
+  /** From the end of a flight: far longer than a key can take to settle on it. */
   private static final Duration REPLACED_MEMORY = Duration.ofMinutes(10);
 
   private final Redis redis;
@@ -58,7 +55,10 @@ public final class RedisCoordinator implements Coordinator, AutoCloseable {
   private final Map<FlightId, Lease> leases = new HashMap<>();
   private final Map<FlightId, Mirror> mirrors = new HashMap<>();
   private final Map<Lane, CompletableFuture<Void>> offering = new HashMap<>();
-  private final Set<FlightId> replaced;
+
+  /** The flights that another node took over, and until when each is remembered. */
+  private final Map<FlightId, Long> replaced = new HashMap<>();
+
   private boolean closed;
 
   /**
@@ -71,14 +71,6 @@ public final class RedisCoordinator implements Coordinator, AutoCloseable {
       Redis redis, Coordinator solo, Marks marks, Budget budget, Clock clock, Runnable onOutage) {
     this.redis = redis;
     this.solo = solo;
-    this.replaced =
-        Collections.newSetFromMap(
-            Caffeine.newBuilder()
-                .ticker(clock::nanos)
-                .executor(Runnable::run)
-                .expireAfterWrite(REPLACED_MEMORY)
-                .<FlightId, Boolean>build()
-                .asMap());
     AnswerCodec codec = new AnswerCodec(Apis::byName, budget, clock);
     lanes = new Lanes(redis, codec, clock);
     parts = new Mirror.Parts(lanes, loop, codec, budget, clock);
@@ -166,7 +158,9 @@ public final class RedisCoordinator implements Coordinator, AutoCloseable {
     return loop.submit(
         () -> {
           Lease lease = leases.get(flight.id());
-          return lease != null ? lease.confirmed : completedFuture(!replaced.contains(flight.id()));
+          return lease != null
+              ? lease.confirmed
+              : completedFuture(!replaced.containsKey(flight.id()));
         });
   }
 
@@ -235,8 +229,14 @@ public final class RedisCoordinator implements Coordinator, AutoCloseable {
     lease.done.thenAccept(
         stands -> {
           leases.remove(flight.id(), lease);
-          if (!stands && replaced.add(flight.id())) {
+          if (!stands && replaced.put(flight.id(), Long.MAX_VALUE) == null) {
             leasesLost.incrementAndGet();
+          }
+          if (!stands) {
+            flight.onEnd(
+                () ->
+                    loop.execute(
+                        () -> replaced.put(flight.id(), Loop.now() + REPLACED_MEMORY.toMillis())));
           }
         });
     return lease;
@@ -313,6 +313,7 @@ public final class RedisCoordinator implements Coordinator, AutoCloseable {
   private void tick() {
     long now = Loop.now();
     marks.tick(now);
+    replaced.values().removeIf(until -> until <= now);
     List.copyOf(leases.values()).forEach(lease -> lease.tick(now));
     mirrors.values().forEach(mirror -> mirror.tick(now));
   }

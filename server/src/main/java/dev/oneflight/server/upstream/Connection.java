@@ -161,8 +161,11 @@ final class Connection extends ChannelInboundHandlerAdapter {
     protected boolean isContentAlwaysEmpty(HttpMessage head) {
       // Added only when it is needed, because every event of a stream would pass through it.
       ChannelPipeline pipeline = channel.pipeline();
-      if (head.headers().contains(HttpHeaderNames.CONTENT_ENCODING)
-          && pipeline.get(HttpContentDecompressor.class) == null) {
+      String transfer = head.headers().get(HttpHeaderNames.TRANSFER_ENCODING, "chunked");
+      boolean encoded =
+          head.headers().contains(HttpHeaderNames.CONTENT_ENCODING)
+              || !transfer.equalsIgnoreCase("chunked");
+      if (encoded && pipeline.get(HttpContentDecompressor.class) == null) {
         pipeline.addAfter(pipeline.context(this).name(), null, new HttpContentDecompressor(0));
       }
       return bodiless || super.isContentAlwaysEmpty(head);

@@ -16,6 +16,7 @@ import dev.oneflight.server.common.Reason;
 import dev.oneflight.server.idempotency.AnswerCodec;
 import java.lang.management.BufferPoolMXBean;
 import java.lang.management.ManagementFactory;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -132,6 +133,30 @@ class AnswerCacheTest implements Clock {
     assertSame(cache.hit(lane(-2), ANY_AGE), unpacked);
     assertThat(cache.hit(lane(0), ANY_AGE)).isNull();
     assertThat(IntStream.range(9900, 10_000)).allMatch(i -> cache.hit(lane(i), ANY_AGE) != null);
+  }
+
+  @Test
+  void whenDirectMemoryRunsOutTheOldestMakeWayForTheNewest() {
+    AtomicLong asked = new AtomicLong();
+    Rings rings =
+        new Rings(
+            size -> {
+              if (asked.incrementAndGet() > 4) {
+                throw new OutOfMemoryError("Cannot reserve direct buffer memory");
+              }
+              return ByteBuffer.allocate(size);
+            },
+            random);
+
+    rings.add(lane(-1), new Ring.Packed(ByteBuffer.allocate(500_000), 0, 1, 0), 0, MIB);
+    for (int i = 0; i < 100; i++) {
+      rings.add(lane(i), new Ring.Packed(ByteBuffer.allocate(10_000 + i), 0, 1, 0), 0, MIB);
+    }
+
+    assertThat(rings.take(lane(-1))).isNull();
+    assertThat(rings.take(lane(0))).isNull();
+    assertThat(rings.take(lane(99)).bytes().remaining()).isEqualTo(10_099);
+    assertThat(asked).hasValue(5);
   }
 
   @Test
