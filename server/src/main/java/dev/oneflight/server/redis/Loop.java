@@ -1,12 +1,8 @@
 package dev.oneflight.server.redis;
 
-import dev.oneflight.server.net.Loops;
-import io.netty.util.concurrent.EventExecutor;
 import java.time.Duration;
 import java.util.Queue;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
@@ -31,7 +27,7 @@ final class Loop implements Executor {
   final ScheduledThreadPoolExecutor thread = new ScheduledThreadPoolExecutor(1, Redis.THREADS);
 
   private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
-  private final Set<Executor> waking = ConcurrentHashMap.newKeySet();
+  private final Runnable wake = this::wake;
   private final AtomicBoolean woken = new AtomicBoolean();
 
   Loop() {
@@ -45,25 +41,15 @@ final class Loop implements Executor {
     return TimeUnit.NANOSECONDS.toMillis(System.nanoTime());
   }
 
-  /** An event loop wakes this thread once for all that one turn of its own has queued. */
   @Override
   public void execute(Runnable task) {
     tasks.add(task);
-    EventExecutor eventLoop = Loops.currentOrNull();
-    if (eventLoop == null || eventLoop.isShuttingDown()) {
-      wake();
-    } else if (waking.add(eventLoop)) {
-      eventLoop.execute(
-          () -> {
-            waking.remove(eventLoop);
-            wake();
-          });
-    }
+    Wakeups.soon(wake);
   }
 
   private void wake() {
     if (woken.compareAndSet(false, true)) {
-      thread.execute(this::runTasks);
+      thread.execute(() -> Wakeups.turn(this::runTasks));
     }
   }
 

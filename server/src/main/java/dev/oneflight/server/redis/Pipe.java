@@ -39,6 +39,7 @@ final class Pipe {
   private final int replicas;
   private final long timeoutMillis;
   private final Set<Script> loaded = new HashSet<>();
+  private final Runnable wake = this::wake;
   private volatile Dialer.@Nullable Line line;
 
   @GuardedBy("this")
@@ -74,7 +75,7 @@ final class Pipe {
           started = true;
           Redis.THREADS.newThread(this::run).start();
         }
-        notifyAll();
+        Wakeups.soon(wake);
         return;
       }
     }
@@ -91,6 +92,10 @@ final class Pipe {
     }
     hangUp();
     unsent.forEach(call -> call.fail(Redis.UNREACHABLE));
+  }
+
+  private synchronized void wake() {
+    notifyAll();
   }
 
   private void run() {
@@ -133,7 +138,8 @@ final class Pipe {
       }
     }
     try {
-      settle(batch, exchangeTwice(batch));
+      List<Object> replies = exchangeTwice(batch);
+      Wakeups.turn(() -> settle(batch, replies));
     } catch (RuntimeException e) {
       server.trip(e);
     } finally {
