@@ -99,7 +99,7 @@ final class Requests {
     Request asked =
         read.json() == null
             ? raw(request.getRaw(), metadata)
-            : new Request(Apis.CHAT, "", metadata, read.json(), true);
+            : new Request(Apis.CHAT, "", metadata, read.json(), true, read.digest());
     boolean noStore = false;
     for (Header header : asked.headers()) {
       String field = FIELDS.get(header.name());

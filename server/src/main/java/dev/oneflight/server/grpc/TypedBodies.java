@@ -2,7 +2,9 @@ package dev.oneflight.server.grpc;
 
 import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.WireFormat;
+import dev.oneflight.server.common.Digest;
 import dev.oneflight.server.config.Limits;
+import dev.oneflight.server.identity.Request;
 import dev.oneflight.v1.CompleteRequest;
 import java.io.IOException;
 import java.util.Arrays;
@@ -12,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Remembers the JSON of recent typed requests by the bytes of their chat field, so that a repeat is
- * neither decoded nor written again. The table has a fixed size. Thread-safe.
+ * not decoded, written or hashed again. The table has a fixed size. Thread-safe.
  */
 final class TypedBodies {
   private static final int SLOTS = 256;
@@ -22,18 +24,19 @@ final class TypedBodies {
 
   private final AtomicReferenceArray<Seen> seen = new AtomicReferenceArray<>(SLOTS);
 
-  private record Seen(byte[] field, String tenant, Limits limits, byte[] json) {}
+  private record Seen(byte[] field, String tenant, Limits limits, byte[] json, Digest digest) {}
 
   /**
    * A request.
    *
    * @param json the body of its chat field, which {@code request} may then lack; null if it has
    *     none
+   * @param digest of {@code json}, if it is known
    */
-  record Read(CompleteRequest request, byte @Nullable [] json) {
+  record Read(CompleteRequest request, byte @Nullable [] json, @Nullable Digest digest) {
     static Read of(CompleteRequest request, Limits limits) {
       return new Read(
-          request, request.hasChat() ? ChatBody.toJson(request.getChat(), limits) : null);
+          request, request.hasChat() ? ChatBody.toJson(request.getChat(), limits) : null, null);
     }
   }
 
@@ -45,13 +48,14 @@ final class TypedBodies {
               CompleteRequest.parser(), Arrays.copyOfRange(message, length, message.length));
       // A later chat or raw field would be merged with the first, or replace it.
       if (rest.getBodyCase() == CompleteRequest.BodyCase.BODY_NOT_SET) {
-        return new Read(rest, json(message, length, tenant, limits));
+        Seen chat = chat(message, length, tenant, limits);
+        return new Read(rest, chat.json, chat.digest);
       }
     }
     return Read.of(Requests.parse(CompleteRequest.parser(), message), limits);
   }
 
-  private byte[] json(byte[] message, int length, String tenant, Limits limits) {
+  private Seen chat(byte[] message, int length, String tenant, Limits limits) {
     CRC32C hash = new CRC32C();
     hash.update(message, 0, length);
     int slot = ((int) hash.getValue() + tenant.hashCode()) & (SLOTS - 1);
@@ -60,13 +64,14 @@ final class TypedBodies {
         && last.tenant.equals(tenant)
         && last.limits.equals(limits)
         && Arrays.equals(last.field, 0, last.field.length, message, 0, length)) {
-      return last.json;
+      return last;
     }
     byte[] field = Arrays.copyOf(message, length);
     byte[] json =
         ChatBody.toJson(Requests.parse(CompleteRequest.parser(), field).getChat(), limits);
-    seen.setRelease(slot, new Seen(field, tenant, limits, json));
-    return json;
+    Seen made = new Seen(field, tenant, limits, json, Request.digestOf(json));
+    seen.setRelease(slot, made);
+    return made;
   }
 
   /** The length of the chat field, tag included, if it comes first and is small enough; else 0. */

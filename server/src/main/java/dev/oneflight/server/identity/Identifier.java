@@ -54,7 +54,8 @@ public final class Identifier {
   /** Throws a Refusal for a body that is not valid, or a model that no upstream serves. */
   @SuppressWarnings("ReferenceEquality") // A reload makes a new Config; comparing two is slow.
   public Identity identify(Request request, Partition partition, Policy policy, Config config) {
-    Digest body = Tape.digestOf(request.body());
+    Digest body =
+        request.bodyDigest() != null ? request.bodyDigest() : Tape.digestOf(request.body());
     int slot = ((int) body.a() + partition.hashCode() + policy.name().hashCode()) & (SLOTS - 1);
     Seen last = seen.getAcquire(slot);
     if (last != null
