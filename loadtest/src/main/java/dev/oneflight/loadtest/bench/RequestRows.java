@@ -20,6 +20,13 @@ final class RequestRows {
 
   static List<Row> rows() {
     return List.of(
+        // First: what other rows leave to expire, in Redis and the peers, would be in its tail.
+        new Row(
+            "latency",
+            "Unique requests at 1,000 a second",
+            "ms added, p99",
+            Target.atMost(0.5, VARNISH).or(Target.atMost(0.5)),
+            RequestRows::latency),
         new Row(
             "hit-http",
             "Cache hit, 1 KiB, HTTP",
@@ -56,13 +63,7 @@ final class RequestRows {
             "Unique request, with Redis",
             UNIT,
             atLeast(1, VARNISH),
-            RequestRows::withRedis),
-        new Row(
-            "latency",
-            "Unique requests at 1,000 a second",
-            "ms added, p99",
-            Target.atMost(0.5, VARNISH).or(Target.atMost(0.5)),
-            RequestRows::latency));
+            RequestRows::withRedis));
   }
 
   /** One chat request of this many KiB, over and over. */

@@ -21,7 +21,8 @@ final class CompleteCall extends GrpcCall {
   /** A log up to this size is decoded on the loop. */
   private static final int INLINE_BYTES = 256 * 1024;
 
-  private record Decoded(CompletableFuture<CompleteResponse> reply) {}
+  /** The part of a typed reply that is the same for every caller, serialised. */
+  private record Decoded(CompletableFuture<byte[]> reply) {}
 
   private final TypedBodies bodies;
   private final Executor workers;
@@ -70,7 +71,7 @@ final class CompleteCall extends GrpcCall {
   public int write(Log log, int offset, int limit) {
     Flight flight = requireNonNull(trip.flight());
     Outcome outcome = requireNonNull(flight.ending()).outcome();
-    CompletableFuture<CompleteResponse> typed = raw ? null : typed(flight, outcome);
+    CompletableFuture<byte[]> typed = raw ? null : typed(flight, outcome);
     if (typed != null && !typed.isDone()) {
       decoding = true;
       trip.then(
@@ -84,13 +85,16 @@ final class CompleteCall extends GrpcCall {
     CompleteResponse.Builder reply =
         typed == null
             ? summary(outcome).setRaw(UnsafeByteOperations.unsafeWrap(log.bytes(0, log.count())))
-            : typed.join().toBuilder();
-    CompleteResponse whole = reply.setFlight(Replies.flightOf(trip)).build();
+            : CompleteResponse.newBuilder();
+    byte[] own = reply.setFlight(Replies.flightOf(trip)).build().toByteArray();
+    // Two messages back to back are read as one that has the fields of both.
+    byte[] whole =
+        typed == null ? own : com.google.common.primitives.Bytes.concat(own, typed.join());
     // One message cannot be sent in parts, so each caller's copy counts until it has gone.
-    if (whole.getSerializedSize() > Reader.WRITE_BYTES) {
-      giveBack = trip.charge(whole.getSerializedSize());
+    if (whole.length > Reader.WRITE_BYTES) {
+      giveBack = trip.charge(whole.length);
     }
-    send(whole.toByteArray());
+    send(whole);
     return limit;
   }
 
@@ -107,7 +111,7 @@ final class CompleteCall extends GrpcCall {
     }
   }
 
-  private CompletableFuture<CompleteResponse> typed(Flight flight, Outcome outcome) {
+  private CompletableFuture<byte[]> typed(Flight flight, Outcome outcome) {
     if (flight.encoded() instanceof Decoded known) {
       return known.reply;
     }
@@ -118,14 +122,14 @@ final class CompleteCall extends GrpcCall {
     return made.reply;
   }
 
-  private static CompleteResponse decode(Flight flight, Outcome outcome) {
+  private static byte[] decode(Flight flight, Outcome outcome) {
     boolean stream = requireNonNull(flight.head()).stream();
     ChatChoices choices = new ChatChoices();
     for (int i = 0; i < flight.log().count(); i++) {
       ChatDeltas.of(flight.log().chunk(i).bytes(), stream)
           .forEach(placed -> choices.add(placed.delta()));
     }
-    return summary(outcome).addAllChoices(choices.build()).build();
+    return summary(outcome).addAllChoices(choices.build()).build().toByteArray();
   }
 
   private static CompleteResponse.Builder summary(Outcome outcome) {
