@@ -20,7 +20,7 @@ final class RequestRows {
 
   static List<Row> rows() {
     return List.of(
-        // First: what other rows leave to expire, in Redis and the peers, would be in its tail.
+        // First: what other rows leave to expire, in Redis and the peers, would share its cores.
         new Row(
             "latency",
             "Unique requests at 1,000 a second",
