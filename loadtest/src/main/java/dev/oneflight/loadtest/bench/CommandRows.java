@@ -73,7 +73,7 @@ final class CommandRows {
     Map<String, Double> figures =
         alone(
             bench,
-            1,
+            3,
             () -> {
               long began = System.nanoTime();
               String report =

@@ -51,6 +51,21 @@ public final class Identifier {
 
   private final Map<RulesKey, Rules> rules = new ConcurrentHashMap<>();
 
+  private final boolean eager;
+
+  public Identifier() {
+    this(false);
+  }
+
+  private Identifier(boolean eager) {
+    this.eager = eager;
+  }
+
+  /** Remembers a request at first sight, for a job in which pauses do not matter. */
+  public static Identifier eager() {
+    return new Identifier(true);
+  }
+
   /** Throws a Refusal for a body that is not valid, or a model that no upstream serves. */
   @SuppressWarnings("ReferenceEquality") // A reload makes a new Config; comparing two is slow.
   public Identity identify(Request request, Partition partition, Policy policy, Config config) {
@@ -90,9 +105,9 @@ public final class Identifier {
     for (Header header : headers) {
       chars += header.name().length() + header.value().length();
     }
-    boolean again = missed[slot] == body.b();
+    boolean worthKeeping = eager || missed[slot] == body.b();
     missed[slot] = body.b();
-    if (again && chars <= SLOT_CHARS) {
+    if (worthKeeping && chars <= SLOT_CHARS) {
       seen.setRelease(
           slot,
           new Seen(

@@ -121,6 +121,14 @@ class IdentifierTest {
   }
 
   @Test
+  void anEagerIdentifierRemembersAtFirstSight() {
+    Identifier eager = Identifier.eager();
+
+    assertThat(eager.identify(HI, RED, DEFAULT, CONFIG))
+        .isSameAs(eager.identify(HI, RED, DEFAULT, CONFIG));
+  }
+
+  @Test
   void aRepeatIsRememberedUntilTheConfigChanges() {
     Identity once = identifier.identify(HI, RED, DEFAULT, CONFIG);
     Identity first = identifier.identify(HI, RED, DEFAULT, CONFIG);
