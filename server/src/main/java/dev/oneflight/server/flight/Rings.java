@@ -90,7 +90,6 @@ final class Rings {
     pages.dropFirst();
     long freed = before - pages.size();
     bytes -= freed;
-
     return freed;
   }
 

@@ -229,17 +229,19 @@ public final class RedisCoordinator implements Coordinator, AutoCloseable {
     lease.done.thenAccept(
         stands -> {
           leases.remove(flight.id(), lease);
-          if (!stands && replaced.put(flight.id(), Long.MAX_VALUE) == null) {
-            leasesLost.incrementAndGet();
-          }
           if (!stands) {
-            flight.onEnd(
-                () ->
-                    loop.execute(
-                        () -> replaced.put(flight.id(), Loop.now() + REPLACED_MEMORY.toMillis())));
+            noteReplaced(flight);
           }
         });
     return lease;
+  }
+
+  private void noteReplaced(Flight flight) {
+    if (replaced.put(flight.id(), Long.MAX_VALUE) == null) {
+      leasesLost.incrementAndGet();
+    }
+    Runnable expire = () -> replaced.put(flight.id(), Loop.now() + REPLACED_MEMORY.toMillis());
+    flight.onEnd(() -> loop.execute(expire));
   }
 
   private CompletableFuture<Boolean> announce(Flight flight) {

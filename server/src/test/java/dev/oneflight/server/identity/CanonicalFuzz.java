@@ -83,7 +83,10 @@ class CanonicalFuzz {
   private static String spell(JsonParser in, int depth) throws IOException {
     JsonToken token = in.currentToken();
     if (token.isNumeric()) {
-      return new BigDecimal(in.getText()).stripTrailingZeros().toString();
+      BigDecimal number = new BigDecimal(in.getText());
+      // A very long exponent keeps its spelling, and stored request digests depend on that.
+      boolean asSpelt = number.signum() != 0 && in.getText().matches(".*[eE].{18,}");
+      return asSpelt ? in.getText() : number.stripTrailingZeros().toString();
     }
     if (!token.isStructStart()) {
       return token == JsonToken.VALUE_STRING ? quote(in.getText()) : in.getText();
