@@ -98,7 +98,7 @@ final class Tape extends Writer {
   void text(String text) {
     beginText();
     if (text.length() > SHORT_TEXT) {
-      write(text.toCharArray(), 0, text.length());
+      write(text, 0, text.length());
     } else {
       ByteBuffer target = room(SHORT_TEXT * 2);
       for (int at = 0; at < text.length(); at++) {

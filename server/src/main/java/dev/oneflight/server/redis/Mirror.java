@@ -185,7 +185,7 @@ final class Mirror implements Source {
   private Ending ending(View view) {
     Ending stored = parts.codec.decodeEnding(requireNonNull(view.ending()));
     long nanos = view.askedNanos() - TimeUnit.MILLISECONDS.toNanos(Math.max(0, view.millis()));
-    return new Ending(stored.outcome(), nanos, stored.took(), stored.ttl(), stored.stale());
+    return stored.at(nanos);
   }
 
   private void answerAsks() {
